@@ -54,7 +54,7 @@ static enum resource busiest_among(const struct measures *measures, enum resourc
 }
 
 /* Every instruction is issued and DRAM's bytes pass through L2, so a pipe or DRAM that is nearly as busy is
- * the better name. */
+ * the better name. So are full tensor cores, whose operands load L1 as they come from shared memory. */
 static enum resource telling_resource(const struct measures *measures)
 {
     enum resource busiest = busiest_among(measures, 0, RESOURCE_COUNT), behind = busiest;
@@ -62,6 +62,8 @@ static enum resource telling_resource(const struct measures *measures)
         behind = busiest_among(measures, RESOURCE_FP16, RESOURCE_COUNT);
     else if (busiest == RESOURCE_L2)
         behind = RESOURCE_DRAM;
+    else if (busiest == RESOURCE_L1 && load_of(measures, RESOURCE_TENSOR) >= roof_pct)
+        behind = RESOURCE_TENSOR;
     return load_of(measures, behind) >= near_share * load_of(measures, busiest) ? behind : busiest;
 }
 

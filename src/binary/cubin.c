@@ -5,7 +5,7 @@
 #include "binary/elf.h"
 
 enum { EIFMT_SVAL = 4 };
-enum { EIATTR_FRAME_SIZE = 0x11, EIATTR_REGCOUNT = 0x2f, EIATTR_NUM_BARRIERS = 0x4c };
+enum { EIATTR_EXTERNS = 0x0f, EIATTR_FRAME_SIZE = 0x11, EIATTR_REGCOUNT = 0x2f, EIATTR_NUM_BARRIERS = 0x4c };
 
 /* From sm_90 on, a linked kernel's shared section starts with the bytes that the system reserves. */
 enum { FIRST_ARCH_WITH_RESERVE = 90, RESERVED_SHARED_BYTES = 1024 };
@@ -140,4 +140,42 @@ struct cubin_survey cubin_survey(struct arena *arena, struct span cubin)
             put_once(&survey.tensor_copiers, symbol, true);
     }
     return survey;
+}
+
+static unsigned service_named(const char *name)
+{
+    if (strcmp(name, "vprintf") == 0)
+        return SERVICE_PRINTF;
+    return strcmp(name, "malloc") == 0 || strcmp(name, "free") == 0 ? SERVICE_HEAP : 0;
+}
+
+/* A function's externs include those of the functions that it calls by name. */
+static unsigned services_among(struct span attributes, const struct elf_symbols *symbols)
+{
+    unsigned services = 0;
+    uint32_t index;
+    struct attribute attribute;
+    for (size_t offset = 0; next_attribute(attributes, &offset, &attribute);)
+        for (size_t at = 0;
+             attribute.header.id == EIATTR_EXTERNS && span_read(attribute.payload, at, &index, sizeof index);
+             at += sizeof index)
+            services |= service_named(elf_symbol(symbols, index).name);
+    return services;
+}
+
+void cubin_list_services(struct span cubin, struct map *services)
+{
+    struct elf elf;
+    struct elf_symbols symbols;
+    struct error err;
+    struct span contents;
+    const char *name;
+    if (!elf_read(cubin, &elf, &err) || !elf_symbols(&elf, ".symtab", &symbols))
+        return;
+    for (size_t i = 1; elf_section_at(&elf, i, &name, &contents); i++) {
+        const char *symbol = after(name, ".nv.info.");
+        unsigned used = symbol ? services_among(contents, &symbols) : 0;
+        if (used)
+            put_once(services, symbol, used);
+    }
 }

@@ -27,3 +27,9 @@ struct cubin_survey {
 
 /* It lives in `arena`. A damaged cubin gives an empty one. */
 struct cubin_survey cubin_survey(struct arena *arena, struct span cubin);
+
+/* What the driver does for a kernel while it runs. */
+enum service { SERVICE_PRINTF = 1, SERVICE_HEAP = 2 };
+
+/* Adds each function that uses a service, under its symbol, with the sum of those that it uses. */
+void cubin_list_services(struct span cubin, struct map *services);

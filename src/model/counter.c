@@ -3,7 +3,7 @@
 #include <string.h>
 
 const struct counter_row counter_rows[] = {
-#define COUNTER(metric, weight, names) {METRIC_##metric, weight, names},
+#define COUNTER(pass, metric, weight, names) {PASS_##pass, METRIC_##metric, weight, names},
 #include "model/counters.def"
 #undef COUNTER
 };

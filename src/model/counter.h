@@ -5,8 +5,16 @@
 
 #include <stddef.h>
 
+/* Two counts of the SM clock. CUPTI reads the second in every pass that has a share of an SM's peak, and
+ * gives the mean. Nothing else needs the first, so it stays that of its own pass. */
+#define COUNTER_FIRST_CYCLES "gpc__cycles_elapsed.avg"
+#define COUNTER_MEAN_CYCLES "sm__cycles_elapsed.avg"
+
+enum counter_pass { PASS_FIRST, PASS_LATER };
+
 /* A row of counters.def. */
 struct counter_row {
+    enum counter_pass pass;
     enum metric metric;
     double weight;
     const char *names;

@@ -11,12 +11,7 @@ TESTS = Path(__file__).resolve().parents[1]
 PROGRAM = STAND_INS / "trace/trace_program"
 READINGS = TESTS / "recorded/h200/counters.tsv"
 COPY = "dram_copy,16384,256"
-# two_warps_per_sm in another run on an H200: its active cycles were right, and its elapsed cycles too few.
-LATER_RUN = {
-    "sm__cycles_elapsed.avg": 288_520,
-    "sm__cycles_active.avg": 377_759,
-    "sm__cycles_active.max": 392_067,
-}
+TWO_WARPS = "two_warps_per_sm,1056,64,204800"
 
 
 def corpus_rows(name):
@@ -37,6 +32,17 @@ def count(warpsight, gpu):
     return run
 
 
+def readings_with(folder, kernel, changes):
+    """The environment that replays the recording with some of one kernel's readings replaced."""
+    rows = [line.split("\t") for line in READINGS.read_text().splitlines()]
+    column = rows[1].index(kernel)
+    for row in rows:
+        if row[0] in changes:
+            row[column] = str(changes[row[0]])
+    (folder / "changed.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
+    return {"STAND_IN_READINGS": "changed.tsv"}
+
+
 def kernels_of(run):
     return {kernel["name"]: kernel for kernel in run.report["kernels"]}
 
@@ -53,9 +59,7 @@ def test_each_bottleneck_gets_its_verdict_and_its_counts(count):
         for metric in ("global.load.sectors", "global.store.requests", "shared.load.wavefronts"):
             expected = {"value": int(row[metric.replace(".", "_")]), "origin": "measured"}
             assert kernels[name]["metrics"][metric] == expected
-    assert [name for name in rows if kernels[name]["metrics"]["sm.ipc"]["value"] is None] == [
-        "two_warps_per_sm"
-    ]
+        assert kernels[name]["metrics"]["sm.clock_ghz"]["value"] == pytest.approx(1.98, rel=0.02)
     assert kernels["fp32_fma"]["metrics"]["flops.fp32"]["value"] == 811_008 + 2 * 2_214_592_512
 
 
@@ -64,7 +68,7 @@ def test_one_launch_is_replayed_and_the_rest_are_timed(count):
     (kernel,) = run.report["kernels"]
     assert (run.status, kernel["launches"], kernel["profiled_launches"]) == (3, 3, 1)
     assert kernel["metrics"]["time.min_ns"]["value"] == 500
-    assert kernel["metrics"]["time.max_ns"]["value"] == pytest.approx(32_800, abs=100)
+    assert kernel["metrics"]["time.max_ns"]["value"] == 32_544
     assert "clocks not locked and caches not flushed" in run.stderr
 
 
@@ -85,25 +89,28 @@ def test_a_counter_that_the_chip_lacks_is_null_and_the_others_stay(count, tmp_pa
     assert metrics["dram.read_bytes"]["value"] == pytest.approx(64 << 20, rel=0.001)
 
 
-def test_a_percentage_that_cannot_be_true_is_null(count):
-    hits = kernels_of(count("seven_blocks,7,512"))["seven_blocks"]["metrics"]["l2.hit_pct"]
+def test_a_percentage_that_cannot_be_true_is_null(count, tmp_path):
+    run = count(COPY, env=readings_with(tmp_path, "dram_copy", {"lts__t_sector_hit_rate.pct": 120}))
+    hits = run.kernel("dram_copy")["metrics"]["l2.hit_pct"]
     assert hits["value"] is None and "different replays" in hits["reason"]
 
 
-@pytest.mark.parametrize("later_run", [{}, LATER_RUN])
-def test_cycles_of_passes_that_ran_unalike_are_null(count, tmp_path, later_run):
-    rows = [line.split("\t") for line in READINGS.read_text().splitlines()]
-    column = rows[1].index("two_warps_per_sm")
-    for row in rows:
-        if row[0] in later_run:
-            row[column] = str(later_run[row[0]])
-    (tmp_path / "run.tsv").write_text("".join("\t".join(row) + "\n" for row in rows))
-    run = count("two_warps_per_sm,1056,64,204800", env={"STAND_IN_READINGS": "run.tsv"})
+def test_shares_are_of_the_first_pass_when_replays_run_faster(count):
+    metrics = kernels_of(count(TWO_WARPS))["two_warps_per_sm"]["metrics"]
+    active, elapsed = (metrics[f"sm.{name}_cycles"]["value"] for name in ("active", "elapsed"))
+    assert elapsed == pytest.approx(1.98 * metrics["time.duration_ns"]["value"], rel=0.01)
+    assert metrics["sm.efficiency_pct"]["value"] == pytest.approx(100 * active / elapsed, abs=0.01)
+
+
+def test_cycles_of_passes_that_ran_unalike_are_null(count, tmp_path):
+    run = count(
+        TWO_WARPS, env=readings_with(tmp_path, "two_warps_per_sm", {"gpc__cycles_elapsed.avg": 288_520})
+    )
     kernel = kernels_of(run)["two_warps_per_sm"]
     metrics = kernel["metrics"]
     for name in ("sm.active_cycles", "sm.clock_ghz", "sm.ipc", "busy.issue_pct", "stall.result_pct"):
         assert metrics[name]["value"] is None and "different replays" in metrics[name]["reason"]
-    assert metrics["occupancy.achieved_pct"]["value"] == pytest.approx(3.12, abs=0.01)
+    assert metrics["occupancy.achieved_pct"]["value"] == pytest.approx(3.10, abs=0.01)
     assert metrics["global.load.sectors"]["value"] == 540_672
     assert kernel["verdict"]["limit"] == "low-occupancy"
 
@@ -117,7 +124,7 @@ def test_metrics_takes_the_names_of_three_tools_and_chooses_counters(count):
         "no__such.sum": {"value": None, "reason": "this GH100 has no counter no__such.sum"},
     }
     assert kernel["metrics"]["l1.hit_pct"] == {"value": None, "reason": "--metrics left it out"}
-    for line in ("gst_request: 131,072", "ipc: 0.212", "smsp__inst_executed.sum: 1703936"):
+    for line in ("gst_request: 131,072", "ipc: 0.215", "smsp__inst_executed.sum: 1703936"):
         assert f"  {line}\n" in run.stderr
 
 
@@ -139,11 +146,29 @@ def test_a_graph_is_counted_only_when_it_is_one_kernel(count):
     assert "has several nodes" in count("graph2").stderr
 
 
-def test_the_stores_of_a_graph_are_not_called_measured(count):
-    metrics = kernels_of(count("graph1"))["dram_copy"]["metrics"]
-    assert metrics["global.load.sectors"]["origin"] == "measured"
-    for name in ("global.store.requests", "global.store.sectors"):
-        assert metrics[name]["origin"] == "estimated" and "not the kernel's" in metrics[name]["note"]
+def test_full_tensor_cores_outrank_the_shared_memory_that_feeds_them(count, tmp_path):
+    """The loads are those of cuBLAS's bf16 product on an H100."""
+    loads = {"l1tex__data_pipe_lsu_wavefronts": 97.6, "sm__pipe_tensor_cycles_active": 96.3}
+    changes = {f"{name}.max.pct_of_peak_sustained_elapsed": load for name, load in loads.items()}
+    run = count("shared_column,1056,256", env=readings_with(tmp_path, "shared_column", changes))
+    assert run.kernel("shared_column")["verdict"]["limit"] == "tensor-pipe"
+
+
+@pytest.mark.parametrize(
+    ("options", "counted"),
+    [
+        ([], {"adds"}),
+        (["--kernel", "."], {"adds", "talks"}),
+        (["--metrics", "ipc,dram.bytes"], {"adds", "talks", "allocates"}),
+    ],
+)
+def test_printf_and_malloc_keep_a_kernel_from_replays(count, nvcc, options, counted):
+    cubin = nvcc("tests/gpu/programs/services.cu", flags=("-cubin", "-arch=sm_90"))
+    run = count(cubin, "talks,1,1", "allocates,1,1", "adds,1,1", options=["--via", "counters", *options])
+    assert [kernel["launches"] for kernel in run.report["kernels"]] == [1, 1, 1]
+    assert {name for name, kernel in kernels_of(run).items() if kernel["profiled_launches"]} == counted
+    assert ("call printf" in run.stderr) == ("talks" not in counted)
+    assert ("call malloc" in run.stderr) == ("allocates" not in counted)
 
 
 def test_nccl_is_only_timed(count):

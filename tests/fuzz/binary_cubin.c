@@ -13,6 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct arena *arena = arena_open();
     cubin_survey(arena, bytes);
+    cubin_list_services(bytes, &(struct map){.arena = arena});
     for (size_t i = 0; i < symbols.count; i++) {
         struct elf_symbol symbol = elf_symbol(&symbols, i);
         struct cubin_kernel kernel;

@@ -24,7 +24,18 @@ def test_replays_count_and_leave_the_result_alone(warpsight, program):
     }
     assert run.metric("plain", "global.store.sectors") == 4
     assert run.metric("in_graph", "global.load.sectors") == 32
-    assert run.metric("in_graph", "global.store.sectors") in (32, 33)  # a graph's launch may add one
+    assert run.metric("in_graph", "global.store.sectors") == 32
+
+
+@pytest.mark.parametrize(
+    ("options", "counted"),
+    [([], {"adds"}), (["--metrics", "ipc,dram.bytes"], {"talks", "allocates", "adds"})],
+)
+def test_printf_and_malloc_are_never_replayed(warpsight, nvcc, options, counted):
+    run = warpsight.run(nvcc(HERE / "programs/services.cu"), options=COUNTERS + options)
+    assert (run.status, run.stdout) == (0, "hello\n8\n")
+    assert {kernel["name"] for kernel in run.report["kernels"] if kernel["profiled_launches"]} == counted
+    assert all(kernel["metrics"]["time.duration_ns"]["value"] for kernel in run.report["kernels"])
 
 
 def test_a_counter_that_the_chip_lacks_leaves_the_others(warpsight, program):

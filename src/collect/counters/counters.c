@@ -1,6 +1,6 @@
 /* --via counters: all that `trace` does, and CUPTI's range profiler around each launch that is sampled. */
 #include "collect/counters/graph.h"
-#include "collect/cupti/activity.h"
+#include "collect/counters/hazard.h"
 #include "collect/cupti/calls.h"
 #include "collect/cupti/tracing.h"
 #include "collect/guest.h"
@@ -54,15 +54,21 @@ static void close_session(struct context *context)
     context->session = NULL;
 }
 
-static bool start_replay(struct context *context, uint32_t ordinal, struct error *err)
+static bool open_session(struct context *context, uint32_t ordinal, struct error *err)
 {
-    if (!context->session) {
-        context->session = session_open(context->handle, ordinal, guest_settings()->metrics, err);
-        if (!context->session)
-            return false;
+    if (!context->session &&
+        (context->session = session_open(context->handle, ordinal, guest_settings()->metrics, err)))
         launch_record_plan(session_plan(context->session));
-    }
-    return session_start(context->session, err);
+    return context->session;
+}
+
+/* The tracer adds code to a graph's kernels, which would be counted, and has no time for a replayed launch.
+ */
+static void set_replaying(struct context *context, bool replaying)
+{
+    context->replaying = replaying;
+    (replaying ? profiler.cuptiActivityDisableContext
+               : profiler.cuptiActivityEnableContext)(context->handle, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
 }
 
 static bool describe(struct launch *launch, const CUpti_CallbackData *call, uint32_t ordinal, bool is_graph)
@@ -86,11 +92,15 @@ static void before_launch(struct context *context, const CUpti_CallbackData *cal
         cupti.cuptiGetDeviceId(context->handle, &ordinal) != CUPTI_SUCCESS ||
         !describe(&context->launch, call, ordinal, is_graph) || !launch_admit(&context->launch))
         return;
-    context->replaying = start_replay(context, ordinal, &err);
-    if (context->replaying) {
-        activity_pass_over(call->correlationId);
+    bool is_open = open_session(context, ordinal, &err);
+    if (is_open && hazard_forbids(context->launch.kernel.symbol, session_plan(context->session)->passes)) {
+        launch_release(&context->launch);
         return;
     }
+    set_replaying(context, true);
+    if (is_open && session_start(context->session, &err))
+        return;
+    set_replaying(context, false);
     launch_release(&context->launch);
     close_session(context);
     context->refused = true;
@@ -108,7 +118,7 @@ static void after_launch(struct context *context, const CUpti_CallbackData *call
             guest_refuse("%s: %s", context->launch.kernel.symbol, err.text);
     }
     launch_release(&context->launch);
-    context->replaying = false;
+    set_replaying(context, false);
 }
 
 static void on_launch(const CUpti_CallbackData *call, bool is_graph)
@@ -166,6 +176,15 @@ static void on_context_ending(CUcontext handle)
     pthread_mutex_unlock(&context->lock);
 }
 
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    const CUpti_ModuleResourceData *module = resource->resourceDescriptor;
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
+        hazard_learn((struct span){module->pCubin, module->cubinSize});
+    else
+        on_context_ending(resource->context);
+}
+
 static void subscribe(CUpti_SubscriberHandle subscriber)
 {
     calls_watch(subscriber, launch_calls);
@@ -175,12 +194,12 @@ static void subscribe(CUpti_SubscriberHandle subscriber)
     calls_watch(subscriber, state_calls);
     cupti.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                               CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
+    cupti.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
 }
 
 GUEST_EXPORT int InitializeInjection(void)
 {
-    static const struct tracing_extension counting = {profiler_load, subscribe, on_driver_call,
-                                                      on_context_ending};
+    static const struct tracing_extension counting = {profiler_load, subscribe, on_driver_call, on_resource};
     tracing_start(&counting);
     return 1;
 }

@@ -10,36 +10,30 @@
 
 const char *const launch_calls[] = {"cuLaunchKernel", "cuLaunchKernelEx", "cuLaunchCooperativeKernel", NULL};
 
-/* Kernels that talk to other GPUs would wait for ever for an answer to their second pass. */
-static const char *const communicators[] = {"nccl", "nvshmem"};
-
 /* A group's state. */
 struct sums {
     struct record_slot slot;
     uint64_t launches;
-    bool has_graph_launch;
     double values[];
 };
 
-/* The runtime passes a CUkernel where the driver's header says CUfunction. */
-static bool ask_attribute(CUfunction function, CUfunction_attribute attribute, uint32_t ordinal,
-                          uint32_t *value)
+static bool ask_attribute(CUfunction function, CUfunction_attribute attribute, uint32_t *value)
 {
     int answer = 0;
-    CUdevice device;
-    bool known =
-        driver.cuFuncGetAttribute(&answer, attribute, function) == CUDA_SUCCESS ||
-        (driver.cuDeviceGet(&device, (int)ordinal) == CUDA_SUCCESS &&
-         driver.cuKernelGetAttribute(&answer, attribute, (CUkernel)function, device) == CUDA_SUCCESS);
+    bool known = driver.cuFuncGetAttribute(&answer, attribute, function) == CUDA_SUCCESS;
     *value = answer;
     return known;
 }
 
+/* The runtime passes a CUkernel where the driver's header says CUfunction. Asking for its function loads its
+ * module, which the launch would do only after we have chosen whether to replay it. */
 static bool ask_resources(struct kernel_launch *kernel, CUfunction function)
 {
-    return ask_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel->ordinal, &kernel->registers) &&
-           ask_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel->ordinal,
-                         &kernel->static_shared_bytes);
+    CUfunction loaded;
+    if (driver.cuKernelGetFunction(&loaded, (CUkernel)function) == CUDA_SUCCESS)
+        function = loaded;
+    return ask_attribute(function, CU_FUNC_ATTRIBUTE_NUM_REGS, &kernel->registers) &&
+           ask_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &kernel->static_shared_bytes);
 }
 
 /* The parameters of a plain launch, CUlaunchConfig and a graph's node name these fields alike. */
@@ -73,21 +67,8 @@ bool launch_describe_node(struct launch *launch, const CUDA_KERNEL_NODE_PARAMS *
            ask_resources(&launch->kernel, function);
 }
 
-static bool communicates(const char *symbol)
-{
-    for (size_t i = 0; i < sizeof communicators / sizeof *communicators; i++)
-        if (strstr(symbol, communicators[i]))
-            return true;
-    return false;
-}
-
 bool launch_admit(struct launch *launch)
 {
-    if (communicates(launch->kernel.symbol)) {
-        guest_notice(NOTICE_WARNING, "kernels of NCCL and NVSHMEM wait for other GPUs and cannot be "
-                                     "replayed, so they are only timed");
-        return false;
-    }
     guest_device((int)launch->kernel.ordinal);
     launch->group = kernels_admit(guest_lock(), &launch->kernel);
     if (launch->group)
@@ -117,17 +98,9 @@ void launch_record_plan(const struct plan *plan)
     }
     guest_notice(NOTICE_WARNING,
                  "counters ran each profiled launch %zu time%s, alone on the GPU, with clocks not locked and "
-                 "caches not flushed; the timeline and the program's own timers include those replays, "
-                 "and what those launches print may be repeated or lost",
+                 "caches not flushed; the timeline and the program's own timers include those replays",
                  plan->passes, plan->passes == 1 ? "" : "s");
     guest_unlock();
-}
-
-static bool is_of_global_stores(const struct group_value *value)
-{
-    return !value->counter && value->origin == ORIGIN_MEASURED &&
-           (value->metric == METRIC_GLOBAL_STORE_REQUESTS || value->metric == METRIC_GLOBAL_STORE_SECTORS ||
-            value->metric == METRIC_GLOBAL_STORE_SECTOR_USE_PCT);
 }
 
 /* The time travels with the launch. */
@@ -143,11 +116,6 @@ static void write_sums(struct record_writer *writer, struct group *group, const 
             value.note = "its counters were read in different replays, which did not run alike";
         } else {
             value.sum = sums->values[i];
-        }
-        if (sums->has_graph_launch && is_of_global_stores(&value)) {
-            value.origin = ORIGIN_ESTIMATED;
-            value.note = "the counters of a graph's launch include a store that is not the kernel's; "
-                         "--via probe leaves it out";
         }
         values[i - 1] = value;
     }
@@ -167,7 +135,6 @@ static void add_to_group(struct record_writer *writer, const struct launch *laun
     if (!sums)
         return;
     sums->launches++;
-    sums->has_graph_launch |= launch->from_graph;
     for (size_t i = 0; i < plan->value_count; i++)
         sums->values[i] += values[i];
     write_sums(writer, group, plan);

@@ -18,7 +18,7 @@ bool launch_describe(struct launch *launch, const CUpti_CallbackData *call, uint
 /* Adds the kernel and its shape to a launch that has the rest. */
 bool launch_describe_node(struct launch *launch, const CUDA_KERNEL_NODE_PARAMS *node);
 
-/* Whether the settings ask for this launch, and its kernel can be replayed. Then call launch_release. */
+/* Whether the settings ask for this launch. Then call launch_release. */
 bool launch_admit(struct launch *launch);
 void launch_release(struct launch *launch);
 

@@ -8,10 +8,14 @@
  */
 static const double most_percent = 105;
 
+/* Every plan starts with these counters. */
+enum { FIRST_CYCLES, MEAN_CYCLES };
+
 struct plan_term {
     size_t value, counter; /* indices into the plan's */
     double weight;
     const char *names;
+    enum counter_pass pass;
 };
 
 static size_t value_of(struct plan *plan, enum metric metric, const char *counter)
@@ -24,10 +28,10 @@ static size_t value_of(struct plan *plan, enum metric metric, const char *counte
     return plan->value_count - 1;
 }
 
-static void add_term(struct plan *plan, size_t value, double weight, const char *names)
+static void add_term(struct plan *plan, size_t value, struct counter_row row)
 {
     ARENA_PUSH(plan->arena, plan->terms, plan->term_count) =
-        (struct plan_term){.value = value, .weight = weight, .names = names};
+        (struct plan_term){.value = value, .weight = row.weight, .names = row.names, .pass = row.pass};
 }
 
 static void list_terms(struct plan *plan, const char *wanted)
@@ -40,11 +44,12 @@ static void list_terms(struct plan *plan, const char *wanted)
         if (metric_find(name, &metric))
             is_wanted[metric] = true;
         else if (counter_is_nvidia_name(name))
-            add_term(plan, value_of(plan, 0, name), 1, name);
+            add_term(plan, value_of(plan, 0, name),
+                     (struct counter_row){.pass = PASS_LATER, .weight = 1, .names = name});
     }
     for (const struct counter_row *row = counter_rows; row < counter_rows + counter_row_count; row++)
         if (!wanted || is_wanted[row->metric])
-            add_term(plan, value_of(plan, row->metric, NULL), row->weight, row->names);
+            add_term(plan, value_of(plan, row->metric, NULL), *row);
 }
 
 void plan_close(struct plan *plan)
@@ -53,6 +58,15 @@ void plan_close(struct plan *plan)
         profiler.cuptiProfilerHostDeinitialize(
             &PARAMS(CUpti_Profiler_Host_Deinitialize_Params, .pHostObject = plan->host));
     plan->host = NULL;
+}
+
+static bool add_counters(struct plan *plan, const char **counters, size_t count, struct error *err)
+{
+    return !count ||
+           PROFILER_CALL(cuptiProfilerHostConfigAddMetrics,
+                         &PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, .pHostObject = plan->host,
+                                 .ppMetricNames = counters, .numMetrics = count),
+                         err);
 }
 
 /* Counters that are added in separate calls never share a pass, so each attempt starts a new host. */
@@ -65,10 +79,7 @@ static bool schedule(struct plan *plan, const char **counters, size_t count, str
     if (!PROFILER_CALL(cuptiProfilerHostInitialize, &host, err))
         return error_prefix(err, "this CUPTI may not know the %s", plan->chip);
     plan->host = host.pHostObject;
-    return PROFILER_CALL(cuptiProfilerHostConfigAddMetrics,
-                         &PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, .pHostObject = plan->host,
-                                 .ppMetricNames = counters, .numMetrics = count),
-                         err);
+    return add_counters(plan, counters, count, err);
 }
 
 /* The first of a term's names, or with `checks` the first that the chip has. NULL when it has none. */
@@ -105,12 +116,22 @@ static void choose_for_term(struct plan *plan, struct plan_term *term, bool chec
                                (int)strcspn(term->names, "|"), term->names);
 }
 
+static void choose_for_pass(struct plan *plan, enum counter_pass pass, bool checks)
+{
+    for (struct plan_term *term = plan->terms; term < plan->terms + plan->term_count; term++)
+        if (term->pass == pass)
+            choose_for_term(plan, term, checks);
+}
+
 static bool choose_counters(struct plan *plan, bool checks, struct error *err)
 {
     plan->counters = NULL;
     plan->counter_count = 0;
-    for (size_t i = 0; i < plan->term_count; i++)
-        choose_for_term(plan, &plan->terms[i], checks);
+    counter_of(plan, COUNTER_FIRST_CYCLES);
+    counter_of(plan, COUNTER_MEAN_CYCLES);
+    choose_for_pass(plan, PASS_FIRST, checks);
+    plan->first_counter_count = plan->counter_count;
+    choose_for_pass(plan, PASS_LATER, checks);
     return schedule(plan, plan->counters, plan->counter_count, err);
 }
 
@@ -134,12 +155,20 @@ static bool make_config(struct plan *plan, struct error *err)
     return made;
 }
 
+static bool set_first_pass_apart(struct plan *plan, struct error *err)
+{
+    size_t first = plan->first_counter_count;
+    return schedule(plan, plan->counters, first, err) &&
+           add_counters(plan, plan->counters + first, plan->counter_count - first, err) &&
+           make_config(plan, err);
+}
+
 /* Checking each name takes about half a second, so it waits until the chip has refused them together. */
 bool plan_make(struct plan *plan, const char *wanted, struct error *err)
 {
     list_terms(plan, wanted);
     return (choose_counters(plan, false, err) || (plan->host && choose_counters(plan, true, err))) &&
-           make_config(plan, err);
+           make_config(plan, err) && (plan->passes == 1 || set_first_pass_apart(plan, err));
 }
 
 /* NAN when the plan lacks the metric. */
@@ -163,7 +192,7 @@ static bool rests_on_cycles(enum metric metric)
 }
 
 /* No SM is active for longer than its kernel runs, so such readings are of passes that ran at different
- * speeds. Nothing tells which pass was the usual one: on an H200, either count has been the wrong one. */
+ * speeds. That can be on a chip that needs several passes for what we ask of the first. */
 static void drop_unlike_cycles(const struct plan *plan, double *values)
 {
     double busiest_percent = 100 * find_value(plan, values, METRIC_SM_MOST_ACTIVE_CYCLES) /
@@ -175,6 +204,14 @@ static void drop_unlike_cycles(const struct plan *plan, double *values)
     }
 }
 
+/* The work of a pipe is the same in every pass, so its share can be restated for the cycles of the first. */
+static double restate(const struct plan_term *term, const double *readings)
+{
+    bool is_share_of_sm =
+        strncmp(term->names, "sm__", strlen("sm__")) == 0 && strstr(term->names, "_elapsed");
+    return readings[term->counter] * (is_share_of_sm ? readings[MEAN_CYCLES] / readings[FIRST_CYCLES] : 1);
+}
+
 void plan_combine(const struct plan *plan, const double *readings, double *values)
 {
     memset(values, 0, plan->value_count * sizeof *values);
@@ -182,7 +219,8 @@ void plan_combine(const struct plan *plan, const double *readings, double *value
         const struct group_value *value = &plan->values[term->value];
         if (value->origin == ORIGIN_ABSENT)
             continue;
-        double part = term->weight * readings[term->counter], *whole = &values[term->value];
+        double part = value->counter ? readings[term->counter] : term->weight * restate(term, readings);
+        double *whole = &values[term->value];
         if (value->counter || metric_infos[value->metric].unit != UNIT_PERCENT)
             *whole += part;
         else if (!isnan(*whole))

@@ -11,7 +11,7 @@ struct plan {
     const uint8_t *availability; /* which counters this GPU lets us read */
 
     const char **counters;
-    size_t counter_count;
+    size_t counter_count, first_counter_count; /* those of the first pass lead */
     struct plan_term *terms;
     size_t term_count;
     /* With sums of 0. One that the chip lacks is ORIGIN_ABSENT, and its note says so. The time is first. */

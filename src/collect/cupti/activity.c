@@ -2,29 +2,12 @@
 #include "collect/cupti/activity.h"
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "collect/cupti/calls.h"
 #include "collect/cupti/kernels.h"
 #include "collect/driver.h"
 #include "collect/guest.h"
 
-static struct map passed_over; /* its keys are correlations */
 static bool saw_unified_memory;
-
-void activity_pass_over(uint32_t correlation)
-{
-    guest_lock();
-    if (!passed_over.arena)
-        passed_over.arena = arena_open();
-    map_put(&passed_over, MAP_KEY(correlation), 0);
-    guest_unlock();
-}
-
-static bool is_passed_over(uint32_t correlation)
-{
-    uint64_t unused;
-    return map_get(&passed_over, MAP_KEY(correlation), &unused);
-}
 
 /* Work that had not ended when it was flushed, as after a fault, has times of 0. */
 static uint64_t start_of(uint64_t start)
@@ -39,8 +22,6 @@ static uint64_t duration_of(uint64_t start, uint64_t end)
 
 static void record_launch(struct record_writer *writer, const CUpti_ActivityKernel9 *launch)
 {
-    if (is_passed_over(launch->correlationId))
-        return;
     struct group *group =
         kernels_find_group(writer, &(struct kernel_launch){
                                        .symbol = launch->name ? launch->name : "(unnamed kernel)",

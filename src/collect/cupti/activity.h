@@ -9,6 +9,3 @@ void activity_record(struct record_writer *writer, const CUpti_Activity *activit
 
 /* Whether the program has asked for unified memory, as far as its calls are recorded. */
 bool activity_saw_unified_memory(void);
-
-/* Leaves out the kernel that this call launches, for a collector that records the launch itself. */
-void activity_pass_over(uint32_t correlation);

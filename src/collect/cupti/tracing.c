@@ -72,7 +72,7 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
         on_context_created(data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
-        extension->on_context_ending(((const CUpti_ResourceData *)data)->context);
+        extension->on_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_STATE)
         on_fatal_error(data);
     else

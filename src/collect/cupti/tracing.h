@@ -8,7 +8,7 @@ struct tracing_extension {
     bool (*load)(struct error *err); /* after cupti_load */
     void (*subscribe)(CUpti_SubscriberHandle subscriber);
     void (*on_driver_call)(const char *name, const CUpti_CallbackData *call);
-    void (*on_context_ending)(CUcontext context);
+    void (*on_resource)(CUpti_CallbackId id, const CUpti_ResourceData *resource);
 };
 
 /* Call it from InitializeInjection. `added` may be NULL. */

@@ -15,7 +15,7 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static uint8_t *current;
 static size_t capacity, used, lost;
 static _Atomic int last_wait_id;
-static bool watches_launches;
+static bool watches_launches, skips_kernels;
 
 static void hand_over(void)
 {
@@ -81,7 +81,7 @@ void stand_in_launch(const cuLaunchKernel_params *launch, CUresult result)
                                     .blockZ = 1,
                                     .dynamicSharedMemory = (int)launch->sharedMemBytes};
     CUpti_ActivityAPI api = {.kind = CUPTI_ACTIVITY_KIND_DRIVER, .cbid = id, .returnValue = result};
-    if (!result)
+    if (!result && !skips_kernels)
         stand_in_report(&kernel, sizeof kernel);
     stand_in_report(&api, sizeof api);
     call.callbackSite = CUPTI_API_EXIT;
@@ -106,6 +106,24 @@ void stand_in_launch_graph(struct stand_in_graph *graph)
     stand_in_replay((const char *)graph->kernel.func);
     call.callbackSite = CUPTI_API_EXIT;
     listener(NULL, CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, &call);
+}
+
+void stand_in_load(const char *cubin, size_t bytes)
+{
+    listener(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+             &(CUpti_ResourceData){.resourceDescriptor = &(CUpti_ModuleResourceData){1, bytes, cubin}});
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+    skips_kernels = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+    skips_kernels = false;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)

@@ -13,7 +13,7 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-enum { MAX_ROW_BYTES = 1024 };
+enum { MAX_ROW_BYTES = 1024, PASS_COUNTERS = 20 };
 
 static bool started;
 static size_t ranges, passes;
@@ -66,7 +66,7 @@ CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetri
     for (size_t i = 0; i < pParams->numMetrics; i++)
         if (!find_row(pParams->ppMetricNames[i], row))
             return CUPTI_ERROR_INVALID_PARAMETER;
-    passes++;
+    passes += (pParams->numMetrics + PASS_COUNTERS - 1) / PASS_COUNTERS;
     return CUPTI_SUCCESS;
 }
 

@@ -58,11 +58,23 @@ static void launch_graph(size_t nodes)
     stand_in_launch_graph(&(struct stand_in_graph){nodes, kernel});
 }
 
+static void load(const char *path)
+{
+    static char cubin[1 << 20];
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        abort();
+    stand_in_load(cubin, fread(cubin, 1, sizeof cubin, file));
+    fclose(file);
+}
+
 static void step(char *name)
 {
     CUpti_SubscriberHandle subscriber;
     if (strcmp(name, "start") == 0)
         cuInit(0);
+    else if (name[0] == '/')
+        load(name);
     else if (strchr(name, ','))
         launch_by_driver(name);
     else if (strncmp(name, "graph", strlen("graph")) == 0)

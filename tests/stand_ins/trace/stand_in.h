@@ -16,5 +16,6 @@ struct stand_in_graph {
     CUDA_KERNEL_NODE_PARAMS kernel;
 };
 void stand_in_launch_graph(struct stand_in_graph *graph);
+void stand_in_load(const char *cubin, size_t bytes);
 /* Tells the range profiler of a launch. True when that replays it. */
 bool stand_in_replay(const char *kernel);

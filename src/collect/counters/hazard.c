@@ -1,0 +1,39 @@
+#include "collect/counters/hazard.h"
+
+#include "binary/cubin.h"
+#include "collect/groups.h"
+#include "collect/guest.h"
+
+#define FEW_METRICS "a few --metrics, such as ipc,dram.bytes, need no replay"
+
+static struct map services; /* by symbol, under the guest's lock */
+
+void hazard_learn(struct span cubin)
+{
+    guest_lock();
+    if (!services.arena)
+        services.arena = arena_open();
+    cubin_list_services(cubin, &services);
+    guest_unlock();
+}
+
+/* CUPTI restores neither what was printed nor all of the heap's state: a replayed malloc faults. */
+bool hazard_forbids(const char *symbol, size_t passes)
+{
+    uint64_t used = 0;
+    guest_lock();
+    map_get(&services, span_of(symbol), &used);
+    guest_unlock();
+    if (groups_is_communicator(symbol))
+        guest_notice(NOTICE_WARNING, "kernels of NCCL and NVSHMEM wait for other GPUs and cannot be "
+                                     "replayed, so they are only timed");
+    else if (passes > 1 && used & SERVICE_HEAP)
+        guest_notice(NOTICE_WARNING, "kernels that call malloc or free cannot be replayed, so they are only "
+                                     "timed; " FEW_METRICS);
+    else if (passes > 1 && used & SERVICE_PRINTF && !guest_settings()->kernel_regex)
+        guest_notice(NOTICE_WARNING, "kernels that call printf would print again in each replay, so they are "
+                                     "only timed; --kernel replays them anyway, and " FEW_METRICS);
+    else
+        return false;
+    return true;
+}

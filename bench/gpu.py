@@ -19,7 +19,7 @@ from run import HERE, WARPSIGHT, Figure, Outcome, judge, measure
 CORPUS = HERE.parent / "tests/corpus/programs"
 SOURCES = [CORPUS / "matmul.cu", CORPUS / "bottlenecks.cu", HERE / "launches.cu"]
 MOST_MICROSECONDS_ADDED = {"probe": 6, "trace": 2}
-ROUNDS = 3
+ROUNDS = 5
 TIMED_LAUNCHES = 30_000
 LONG_KERNEL_NS = 100_000
 
@@ -63,12 +63,17 @@ def accuracy(folder: Path) -> Iterator[Figure]:
 
 
 def overhead(folder: Path) -> Iterator[Figure]:
-    """Each keeps its best time, since other work can only slow it."""
+    """They take turns, since the host's speed drifts. Each keeps its best time: other work can only slow it."""
     program, count = folder / "launches", str(TIMED_LAUNCHES)
-    alone = min(float(measure(program, count).stdout) for _ in range(ROUNDS)) / 1e3
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        times["alone"].append(float(measure(program, count).stdout) / 1e3)
+        for via in MOST_MICROSECONDS_ADDED:
+            times[via].append(float(profile(via, program, count).stdout) / 1e3)
+    alone = min(times["alone"])
     for via, bar in MOST_MICROSECONDS_ADDED.items():
-        under = min(float(profile(via, program, count).stdout) for _ in range(ROUNDS)) / 1e3
-        yield Figure(f"{via}: added to a launch", under - alone, "us", bar, detail=f"{alone:.2f} us alone")
+        added = min(times[via]) - alone
+        yield Figure(f"{via}: added to a launch", added, "us", bar, detail=f"{alone:.2f} us alone")
 
 
 def whole_process(folder: Path) -> Iterator[Figure]:

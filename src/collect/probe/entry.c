@@ -56,6 +56,11 @@ static void on_launch_begin(const void *data)
     launch_begin(data);
 }
 
+static void on_launch_set_up(const void *data)
+{
+    launch_submit(data);
+}
+
 static bool is_entering(const Sanitizer_CallbackData *call)
 {
     return call->callbackSite == SANITIZER_API_ENTER;
@@ -237,6 +242,7 @@ static const struct subscription {
     void (*handle)(const void *data);
 } subscriptions[] = {
     ON(LAUNCH, BEGIN, on_launch_begin),
+    ON(LAUNCH, AFTER_SYSCALL_SETUP, on_launch_set_up),
     ON(DRIVER_API, cuLaunchKernel, on_launch_call),
     ON(DRIVER_API, cuLaunchKernel_ptsz, on_launch_call),
     ON(DRIVER_API, cuLaunchKernelEx, on_configured_launch_call),

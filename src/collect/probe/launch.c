@@ -111,7 +111,12 @@ void launch_begin(const Sanitizer_LaunchData *launch)
     current.was_launched = true;
     if (current.kernel->module->patching != PATCH_NONE)
         batch_hand_ticket(current.member ? &current.context->batch : NULL, current.member, launch);
-    timer_start(current.context->timer);
+}
+
+void launch_submit(const Sanitizer_LaunchData *launch)
+{
+    if (current.was_launched && launch->function == current.kernel->handle)
+        timer_start(current.context->timer);
 }
 
 void launch_leave(void)

@@ -22,6 +22,8 @@ void launch_list(const Sanitizer_LaunchData *launch, const struct launch_shape *
 
 /* Around the program's call, where the driver holds no lock. */
 void launch_enter(CUcontext handle, const struct launch_shape *shape, CUstream stream);
+/* The last callback before the kernel is queued. An idle GPU counts all that follows in the kernel's time. */
+void launch_submit(const Sanitizer_LaunchData *launch);
 void launch_leave(void);
 /* Between them, when the driver has accepted the launch. */
 void launch_begin(const Sanitizer_LaunchData *launch);

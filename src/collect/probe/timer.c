@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "collect/guest.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@ enum {
     MOST_OVERTAKEN = 8,
     PATIENCE_SECONDS = 3,
     NAP_US = 20,
+    TARE_TRIES = 8,
+    PAUSE_NS = 20000, /* launches that come faster are not worth asking whether the stream is idle */
     NS_PER_MS = 1000000
 };
 
@@ -22,6 +25,7 @@ struct flight {
     struct record_launch launch;
     CUstream stream;
     CUevent start, stop;
+    uint64_t waited_ns; /* by an idle GPU, between the start event and the kernel */
     bool is_timed, has_stop;
     bool is_stalled; /* it was waited for in vain */
 };
@@ -30,6 +34,10 @@ struct timer {
     CUcontext context;
     CUevent anchor; /* an event whose time on the host's clock is known */
     uint64_t anchor_ns;
+    uint64_t tare_ns; /* between two events with nothing between them */
+    uint64_t last_launch_ns;
+    bool is_idle;          /* the stream of the newest flight was */
+    uint64_t started_ns;   /* then, when its start event was recorded */
     uint64_t oldest, next; /* the flights between them are in the ring */
     uint32_t stalled_count;
     CUevent spare[2 * RING];
@@ -64,6 +72,32 @@ static void return_event(struct timer *timer, CUevent event)
         timer->spare[timer->spare_count++] = event;
 }
 
+static bool record_and_wait(CUevent event, CUstream stream, struct error *err)
+{
+    return driver_check(driver.cuEventRecord(event, stream), "recording an event", err) &&
+           driver_check(driver.cuEventSynchronize(event), "waiting for an event", err);
+}
+
+/* The shortest of a few empty pairs is the tare, and the last one's end is the anchor. */
+static bool calibrate(struct timer *timer, CUstream stream, struct error *err)
+{
+    CUevent start = take_event(timer);
+    timer->anchor = take_event(timer);
+    float least_ms = INFINITY;
+    for (int i = 0; i < TARE_TRIES; i++) {
+        float pair_ms = 0;
+        driver.cuEventRecord(start, stream);
+        if (!record_and_wait(timer->anchor, stream, err))
+            return false;
+        timer->anchor_ns = clock_now_ns();
+        driver.cuEventElapsedTime(&pair_ms, start, timer->anchor);
+        least_ms = pair_ms < least_ms ? pair_ms : least_ms;
+    }
+    timer->tare_ns = (uint64_t)((double)least_ms * NS_PER_MS);
+    return_event(timer, start);
+    return true;
+}
+
 struct timer *timer_open(CUcontext context, CUstream stream, struct error *err)
 {
     struct timer *timer = calloc(1, sizeof *timer);
@@ -72,13 +106,10 @@ struct timer *timer_open(CUcontext context, CUstream stream, struct error *err)
         return NULL;
     }
     timer->context = context;
-    timer->anchor = take_event(timer);
-    if (!driver_check(driver.cuEventRecord(timer->anchor, stream), "recording an event", err) ||
-        !driver_check(driver.cuEventSynchronize(timer->anchor), "waiting for an event", err)) {
+    if (!calibrate(timer, stream, err)) {
         free(timer);
         return NULL;
     }
-    timer->anchor_ns = clock_now_ns();
     return timer;
 }
 
@@ -103,6 +134,18 @@ void timer_close(struct timer *timer)
     free(timer);
 }
 
+/* A call that took as long as the whole may have waited for the kernel, as under CUDA_LAUNCH_BLOCKING. */
+static void trim(struct flight *flight, uint64_t tare_ns)
+{
+    struct record_launch *launch = &flight->launch;
+    if (launch->duration_ns > tare_ns)
+        launch->duration_ns -= tare_ns;
+    if (flight->waited_ns < launch->duration_ns / 2) {
+        launch->start_ns += flight->waited_ns;
+        launch->duration_ns -= flight->waited_ns;
+    }
+}
+
 /* False while it runs. After a fault on the GPU every call fails, and launches land with no time. */
 static bool has_landed(struct timer *timer, struct flight *flight)
 {
@@ -123,6 +166,7 @@ static bool has_landed(struct timer *timer, struct flight *flight)
         timer->anchor_ns = flight->launch.start_ns;
         flight->start = old_anchor;
     }
+    trim(flight, timer->tare_ns);
     return true;
 }
 
@@ -163,17 +207,24 @@ void timer_add(struct timer *timer, CUstream stream, const struct record_launch 
     *flight = (struct flight){.launch = *launch, .stream = stream, .stop = take_event(timer)};
     if (launch->group_id && !launch->slowed)
         flight->start = take_event(timer);
+    timer->is_idle = flight->start && launch->start_ns - timer->last_launch_ns > PAUSE_NS &&
+                     driver.cuStreamQuery(stream) == CUDA_SUCCESS;
+    timer->last_launch_ns = launch->start_ns;
 }
 
 void timer_start(struct timer *timer)
 {
     struct flight *flight = &timer->ring[(timer->next - 1) % RING];
     flight->is_timed = flight->start && driver.cuEventRecord(flight->start, flight->stream) == CUDA_SUCCESS;
+    if (timer->is_idle)
+        timer->started_ns = clock_now_ns();
 }
 
 void timer_stop(struct timer *timer, bool was_launched)
 {
     struct flight *flight = &timer->ring[(timer->next - 1) % RING];
+    if (timer->is_idle && flight->is_timed)
+        flight->waited_ns = clock_now_ns() - timer->started_ns;
     if (!was_launched)
         flight->launch.group_id = 0;
     flight->has_stop = driver.cuEventRecord(flight->stop, flight->stream) == CUDA_SUCCESS;

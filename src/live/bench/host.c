@@ -1,64 +1,130 @@
-/* What passes between host and GPU: launches and copies. */
+/* What passes between host and GPU: launches and copies. Their cost depends on the core, the stream and the
+ * pages that a process happens to get, and it drifts. So each sample comes from a round with others of those,
+ * and every figure's samples are spread over the whole suite. */
 #include "base/clock.h"
 #include "live/bench/suites.h"
 
+#include <sched.h>
+
 enum {
-    HOST_SAMPLES = 31, /* the host's times scatter more than the GPU's */
+    ROUNDS = 127,
+    STREAMS = 8,
+    TRIES = 15, /* in a round */
     QUEUED_LAUNCHES = 128,
-    HOLD_NS = 2000000,
+    HOLD_NS = 1500000,
+    SHORT_HOLD_NS = 100000,
     LONGEST_COPY_BYTES = 64 << 20,
+    LONG_COPY_BYTES = 4 << 20,
+    POOL_BYTES = 4 * LONGEST_COPY_BYTES,
+    COPY_SIZES = 5,
+    COPY_WAYS = 4,
     QUEUED_COPIES = 64,
+    PAGE_BYTES = 4096,
 };
 
-/* Keeps the GPU busy while the host queues what is to be timed, so that the host's pace does not show. */
-static void hold_queue(struct rig *rig, CUfunction place)
+struct rounds {
+    int next, core;
+    cpu_set_t allowed;
+    CUstream streams[STREAMS];
+};
+
+/* Moves on to the next core and stream, with new events. After the last round the thread is free again. */
+static bool start_round(struct rig *rig, struct rounds *rounds)
 {
-    struct place_parameters parameters = {.stamps = rig->target, .tickets = rig->source, .hold_ns = HOLD_NS};
+    if (rounds->next == 0)
+        sched_getaffinity(0, sizeof rounds->allowed, &rounds->allowed);
+    if (rounds->next == ROUNDS) {
+        sched_setaffinity(0, sizeof rounds->allowed, &rounds->allowed);
+        rig->stream = NULL;
+        return false;
+    }
+    cpu_set_t one = {0};
+    for (int step = 0; step < CPU_SETSIZE && !CPU_COUNT(&one); step++)
+        if (CPU_ISSET(rounds->core = (rounds->core + 1) % CPU_SETSIZE, &rounds->allowed))
+            CPU_SET(rounds->core, &one);
+    sched_setaffinity(0, sizeof one, &one);
+
+    CUstream *stream = &rounds->streams[rounds->next++ % STREAMS];
+    if (!*stream)
+        rig_check(rig, driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
+    rig->stream = *stream;
+    rig_check(rig, driver.cuEventCreate(&rig->start, CU_EVENT_DEFAULT), "cuEventCreate");
+    rig_check(rig, driver.cuEventCreate(&rig->stop, CU_EVENT_DEFAULT), "cuEventCreate");
+    return true;
+}
+
+static double median_of(double *tries, size_t count)
+{
+    return figure_of(tries, count).median.value;
+}
+
+/* Keeps the GPU busy while the host queues what is to be timed, so that the host's pace does not show. */
+static void hold_queue(struct rig *rig, CUfunction place, uint32_t hold_ns)
+{
+    struct place_parameters parameters = {.stamps = rig->target, .tickets = rig->source, .hold_ns = hold_ns};
     rig_launch(rig, (struct rig_launch){place, 1, 1, 0, &parameters, sizeof parameters});
 }
 
 static void wait_for_gpu(struct rig *rig)
 {
-    rig_check(rig, driver.cuCtxSynchronize(), "cuCtxSynchronize");
+    rig_check(rig, driver.cuStreamSynchronize(rig->stream), "cuStreamSynchronize");
+}
+
+enum { CALL, QUEUED, EVENTS, ROUND_TRIP, LAUNCH_FIGURES };
+
+static void try_launches(struct rig *rig, CUfunction place, struct rig_launch empty,
+                         double ns[LAUNCH_FIGURES])
+{
+    hold_queue(rig, place, HOLD_NS);
+    rig_start_timer(rig);
+    uint64_t start_ns = clock_now_ns();
+    for (int launch = 0; launch < QUEUED_LAUNCHES; launch++)
+        rig_launch(rig, empty);
+    ns[CALL] = (double)(clock_now_ns() - start_ns) / QUEUED_LAUNCHES;
+    ns[QUEUED] = rig_stop_timer_ns(rig) / QUEUED_LAUNCHES;
+
+    double trips[TRIES];
+    for (int i = 0; i < TRIES; i++) {
+        start_ns = clock_now_ns();
+        rig_launch(rig, empty);
+        wait_for_gpu(rig);
+        trips[i] = (double)(clock_now_ns() - start_ns);
+    }
+    ns[ROUND_TRIP] = median_of(trips, TRIES);
+
+    hold_queue(rig, place, SHORT_HOLD_NS);
+    rig_start_timer(rig);
+    rig_launch(rig, empty);
+    ns[EVENTS] = rig_stop_timer_ns(rig);
 }
 
 void measure_launches(struct rig *rig)
 {
+    static const char *const rows[LAUNCH_FIGURES][2] = {
+        [CALL] = {"call", "the host's call"},
+        [QUEUED] = {"queued", "each of a queue, on the GPU"},
+        [EVENTS] = {"events", "between two events"},
+        [ROUND_TRIP] = {"round_trip", "launch and synchronize"}};
     CUfunction place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
     struct rig_launch empty = {rig_compile(rig, empty_ptx(rig->arena, rig->gpu->arch)), 1,
                                .threads = WARP_LANES};
-    double call[HOST_SAMPLES], queued[HOST_SAMPLES], round_trip[HOST_SAMPLES], events[HOST_SAMPLES];
-    for (int i = 0; i < HOST_SAMPLES; i++) {
-        hold_queue(rig, place);
-        rig_start_timer(rig);
-        uint64_t start_ns = clock_now_ns();
-        for (int launch = 0; launch < QUEUED_LAUNCHES; launch++)
-            rig_launch(rig, empty);
-        call[i] = (double)(clock_now_ns() - start_ns) / QUEUED_LAUNCHES;
-        queued[i] = rig_stop_timer_ns(rig) / QUEUED_LAUNCHES;
-
-        start_ns = clock_now_ns();
-        for (int launch = 0; launch < QUEUED_LAUNCHES; launch++) {
-            rig_launch(rig, empty);
-            wait_for_gpu(rig);
+    double samples[LAUNCH_FIGURES][ROUNDS];
+    for (struct rounds rounds = {0}; start_round(rig, &rounds);) {
+        double tries[LAUNCH_FIGURES][TRIES], ns[LAUNCH_FIGURES];
+        for (int i = 0; i < TRIES; i++) {
+            try_launches(rig, place, empty, ns);
+            for (int row = 0; row < LAUNCH_FIGURES; row++)
+                tries[row][i] = ns[row];
         }
-        round_trip[i] = (double)(clock_now_ns() - start_ns) / QUEUED_LAUNCHES;
-
-        hold_queue(rig, place);
-        rig_start_timer(rig);
-        rig_launch(rig, empty);
-        events[i] = rig_stop_timer_ns(rig);
+        for (int row = 0; row < LAUNCH_FIGURES; row++)
+            samples[row][rounds.next - 1] = median_of(tries[row], TRIES);
     }
 
     struct bench_table *table =
         rig_add_table(rig, (struct bench_table){"launches", "An empty kernel", "", .columns = {{"ns", "ns"}},
                                                 .plotted = true});
-    *bench_add_row(rig->arena, table, "call", "the host's call") = figure_of(call, HOST_SAMPLES);
-    *bench_add_row(rig->arena, table, "queued", "each of a queue, on the GPU") =
-        figure_of(queued, HOST_SAMPLES);
-    *bench_add_row(rig->arena, table, "events", "between two events") = figure_of(events, HOST_SAMPLES);
-    *bench_add_row(rig->arena, table, "round_trip", "launch and synchronize") =
-        figure_of(round_trip, HOST_SAMPLES);
+    for (int row = 0; row < LAUNCH_FIGURES; row++)
+        *bench_add_row(rig->arena, table, rows[row][0], rows[row][1]) = figure_of(samples[row], ROUNDS);
     struct figure grid_ns = rig_time_ns(rig, &empty, &empty.blocks);
     *bench_add_row(rig->arena, table, "block", "each block of a large grid") =
         figure_times(grid_ns, 1.0 / empty.blocks);
@@ -67,45 +133,60 @@ void measure_launches(struct rig *rig)
 /* The driver tells host from device by the address. */
 static void copy(struct rig *rig, CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    rig_check(rig, driver.cuMemcpyAsync(to, from, bytes, NULL), "cuMemcpyAsync");
+    rig_check(rig, driver.cuMemcpyAsync(to, from, bytes, rig->stream), "cuMemcpyAsync");
 }
 
 /* As the host sees it, waiting included. */
-static struct figure copy_gb_per_s(struct rig *rig, CUdeviceptr to, CUdeviceptr from, size_t bytes)
+static double copy_ns(struct rig *rig, CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    double samples[HOST_SAMPLES];
-    int count = bytes < LONGEST_COPY_BYTES ? HOST_SAMPLES : RIG_SAMPLES;
+    double tries[TRIES];
+    int count = bytes > LONG_COPY_BYTES ? 1 : TRIES;
     for (int i = 0; i < count; i++) {
         uint64_t start_ns = clock_now_ns();
         copy(rig, to, from, bytes);
         wait_for_gpu(rig);
-        samples[i] = (double)(clock_now_ns() - start_ns);
+        tries[i] = (double)(clock_now_ns() - start_ns);
     }
-    return figure_under(bytes, figure_of(samples, count));
+    return median_of(tries, count);
 }
 
-static struct figure queued_copy_ns(struct rig *rig, CUfunction place, CUdeviceptr to, CUdeviceptr from)
+static double queued_copy_ns(struct rig *rig, CUfunction place, CUdeviceptr to, CUdeviceptr from)
 {
-    double samples[RIG_SAMPLES];
-    for (int i = 0; i < RIG_SAMPLES; i++) {
-        hold_queue(rig, place);
-        rig_start_timer(rig);
-        for (int queued = 0; queued < QUEUED_COPIES; queued++)
-            copy(rig, to, from, sizeof(uint32_t));
-        samples[i] = rig_stop_timer_ns(rig) / QUEUED_COPIES;
-    }
-    return figure_of(samples, RIG_SAMPLES);
+    hold_queue(rig, place, HOLD_NS);
+    rig_start_timer(rig);
+    for (int queued = 0; queued < QUEUED_COPIES; queued++)
+        copy(rig, to, from, sizeof(uint32_t));
+    return rig_stop_timer_ns(rig) / QUEUED_COPIES;
 }
 
-void measure_copies(struct rig *rig)
-{
-    size_t longest = rig->dram_bytes < LONGEST_COPY_BYTES ? rig->dram_bytes : LONGEST_COPY_BYTES;
-    void *pinned_memory;
-    if (!rig_check(rig, driver.cuMemAllocHost(&pinned_memory, longest), "cuMemAllocHost"))
-        return;
-    CUdeviceptr pinned = (uintptr_t)memset(pinned_memory, 1, longest);
-    CUdeviceptr pageable = (uintptr_t)memset(arena_alloc(rig->arena, longest, 1), 1, longest);
+struct copy_samples {
+    size_t bytes[COPY_SIZES];
+    double ns[COPY_SIZES][COPY_WAYS][ROUNDS];
+    double queued_to_device_ns[ROUNDS], queued_to_host_ns[ROUNDS];
+};
 
+static void sample_copies(struct rig *rig, struct copy_samples *samples, CUdeviceptr pinned,
+                          CUdeviceptr pageable)
+{
+    CUfunction place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
+    for (struct rounds rounds = {0}; start_round(rig, &rounds);) {
+        int round = rounds.next - 1;
+        size_t offset = (size_t)(POOL_BYTES - LONGEST_COPY_BYTES) / ROUNDS / PAGE_BYTES * PAGE_BYTES * round;
+        const CUdeviceptr ways[COPY_WAYS][2] = {{rig->target, pinned + offset},
+                                                {pinned + offset, rig->target},
+                                                {rig->target, pageable + offset},
+                                                {pageable + offset, rig->target}};
+        for (int size = 0; size < COPY_SIZES; size++)
+            for (int way = 0; way < COPY_WAYS; way++)
+                samples->ns[size][way][round] =
+                    copy_ns(rig, ways[way][0], ways[way][1], samples->bytes[size]);
+        samples->queued_to_device_ns[round] = queued_copy_ns(rig, place, rig->target, pinned + offset);
+        samples->queued_to_host_ns[round] = queued_copy_ns(rig, place, pinned + offset, rig->target);
+    }
+}
+
+static void add_copy_tables(struct rig *rig, struct copy_samples *samples)
+{
     struct bench_table *table = rig_add_table(
         rig, (struct bench_table){"copies", "Copies between host and device, GB/s, waiting included", "size",
                                   .columns = {{"pinned_to_device_gb_per_s", "pinned, to GPU"},
@@ -113,20 +194,32 @@ void measure_copies(struct rig *rig)
                                               {"pageable_to_device_gb_per_s", "pageable, to GPU"},
                                               {"pageable_to_host_gb_per_s", "to host"}},
                                   .plotted = true});
-    for (size_t bytes = longest >> 16; bytes <= longest; bytes <<= 4) {
+    for (int size = 0; size < COPY_SIZES; size++) {
+        size_t bytes = samples->bytes[size];
         struct figure *row = bench_add_row(rig->arena, table, arena_printf(rig->arena, "%zu", bytes),
                                            bench_size_label(rig->arena, bytes));
-        row[0] = copy_gb_per_s(rig, rig->target, pinned, bytes);
-        row[1] = copy_gb_per_s(rig, pinned, rig->target, bytes);
-        row[2] = copy_gb_per_s(rig, rig->target, pageable, bytes);
-        row[3] = copy_gb_per_s(rig, pageable, rig->target, bytes);
+        for (int way = 0; way < COPY_WAYS; way++)
+            row[way] = figure_under(bytes, figure_of(samples->ns[size][way], ROUNDS));
     }
 
-    CUfunction place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
     table = rig_add_table(rig, (struct bench_table){"small_copies", "Each of a queue of 4-byte pinned copies",
                                                     "", .columns = {{"ns", "ns"}}});
     *bench_add_row(rig->arena, table, "to_device", "to GPU") =
-        queued_copy_ns(rig, place, rig->target, pinned);
-    *bench_add_row(rig->arena, table, "to_host", "to host") = queued_copy_ns(rig, place, pinned, rig->target);
-    driver.cuMemFreeHost(pinned_memory);
+        figure_of(samples->queued_to_device_ns, ROUNDS);
+    *bench_add_row(rig->arena, table, "to_host", "to host") = figure_of(samples->queued_to_host_ns, ROUNDS);
+}
+
+void measure_copies(struct rig *rig)
+{
+    size_t longest = rig->dram_bytes < LONGEST_COPY_BYTES ? rig->dram_bytes : LONGEST_COPY_BYTES;
+    void *pinned;
+    if (!rig_check(rig, driver.cuMemAllocHost(&pinned, POOL_BYTES), "cuMemAllocHost"))
+        return;
+    struct copy_samples *samples = ARENA_NEW(rig->arena, struct copy_samples, 1);
+    for (int size = 0; size < COPY_SIZES; size++)
+        samples->bytes[size] = longest >> 4 * (COPY_SIZES - 1 - size);
+    sample_copies(rig, samples, (uintptr_t)memset(pinned, 1, POOL_BYTES),
+                  (uintptr_t)memset(arena_alloc(rig->arena, POOL_BYTES, 1), 1, POOL_BYTES));
+    add_copy_tables(rig, samples);
+    driver.cuMemFreeHost(pinned);
 }

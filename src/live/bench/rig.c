@@ -101,7 +101,8 @@ void rig_launch(struct rig *rig, struct rig_launch launch)
     if (!rig->failed)
         rig_check(rig,
                   driver.cuLaunchKernel(launch.kernel, launch.blocks, 1, 1, launch.threads, 1, 1,
-                                        launch.shared_bytes, NULL, NULL, launch.parameters ? packed : NULL),
+                                        launch.shared_bytes, rig->stream, NULL,
+                                        launch.parameters ? packed : NULL),
                   "cuLaunchKernel");
 }
 
@@ -113,13 +114,13 @@ void rig_read(struct rig *rig, void *host, CUdeviceptr device, size_t bytes)
 
 void rig_start_timer(struct rig *rig)
 {
-    rig_check(rig, driver.cuEventRecord(rig->start, NULL), "cuEventRecord");
+    rig_check(rig, driver.cuEventRecord(rig->start, rig->stream), "cuEventRecord");
 }
 
 double rig_stop_timer_ns(struct rig *rig)
 {
     float ms = 0;
-    if (rig_check(rig, driver.cuEventRecord(rig->stop, NULL), "cuEventRecord") &&
+    if (rig_check(rig, driver.cuEventRecord(rig->stop, rig->stream), "cuEventRecord") &&
         rig_check(rig, driver.cuCtxSynchronize(), "a kernel failed"))
         rig_check(rig, driver.cuEventElapsedTime(&ms, rig->start, rig->stop), "cuEventElapsedTime");
     return 1e6 * ms;

@@ -19,6 +19,7 @@ struct rig {
     struct error *err;
     CUdevice device;
     CUcontext context;
+    CUstream stream;
     CUevent start, stop;
     CUdeviceptr source, target; /* each of `dram_bytes` */
     uint64_t dram_bytes;        /* a power of two that L2 cannot hold */

@@ -4,9 +4,6 @@ import json
 
 import pytest
 
-# The host's clock times these, or the link to the host limits them.
-HOST_TABLES = ("launches", "copies", "small_copies")
-
 
 @pytest.fixture(scope="module")
 def runs(module_warpsight):
@@ -28,7 +25,7 @@ def test_it_repeats(runs):
             for table, rows in tables.items()
             for row, columns in rows.items()
             for column, figure in columns.items()
-            if table not in HOST_TABLES
+            if table != "copies"  # they follow the speed of the host, which others may share
         }
         for tables in runs
     )

@@ -1,14 +1,16 @@
-/* What passes between host and GPU: launches and copies. Their cost depends on the core, the stream and the
- * pages that a process happens to get, and it drifts. So each sample comes from a round with others of those,
- * and every figure's samples are spread over the whole suite. */
+/* What passes between host and GPU: launches and copies. Their cost depends on the core, the context and the
+ * pages that a process happens to get, and it drifts. So every figure is measured in rounds that change
+ * those. */
 #include "base/clock.h"
 #include "live/bench/suites.h"
 
+#include <math.h>
 #include <sched.h>
 
 enum {
-    ROUNDS = 127,
-    STREAMS = 8,
+    CONTEXTS = 25,
+    ROUNDS = 3 * CONTEXTS,
+    SAMPLES = 15,
     TRIES = 15, /* in a round */
     QUEUED_LAUNCHES = 128,
     HOLD_NS = 1500000,
@@ -25,32 +27,43 @@ enum {
 struct rounds {
     int next, core;
     cpu_set_t allowed;
-    CUstream streams[STREAMS];
+    bool is_new_context;
+    CUfunction place;
 };
 
-/* Moves on to the next core and stream, with new events. After the last round the thread is free again. */
+static void move_to_next_core(struct rounds *rounds)
+{
+    cpu_set_t one = {0};
+    for (int step = 0; step < CPU_SETSIZE && !CPU_COUNT(&one); step++) {
+        rounds->core = (rounds->core + 1) % CPU_SETSIZE;
+        if (CPU_ISSET(rounds->core, &rounds->allowed))
+            CPU_SET(rounds->core, &one);
+    }
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+/* The thread is free between rounds, so the threads that a new context starts are not held to one core. */
 static bool start_round(struct rig *rig, struct rounds *rounds)
 {
     if (rounds->next == 0)
         sched_getaffinity(0, sizeof rounds->allowed, &rounds->allowed);
-    if (rounds->next == ROUNDS) {
-        sched_setaffinity(0, sizeof rounds->allowed, &rounds->allowed);
-        rig->stream = NULL;
+    sched_setaffinity(0, sizeof rounds->allowed, &rounds->allowed);
+    if (rounds->next == ROUNDS || rig->failed)
         return false;
-    }
-    cpu_set_t one = {0};
-    for (int step = 0; step < CPU_SETSIZE && !CPU_COUNT(&one); step++)
-        if (CPU_ISSET(rounds->core = (rounds->core + 1) % CPU_SETSIZE, &rounds->allowed))
-            CPU_SET(rounds->core, &one);
-    sched_setaffinity(0, sizeof one, &one);
-
-    CUstream *stream = &rounds->streams[rounds->next++ % STREAMS];
-    if (!*stream)
-        rig_check(rig, driver.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate");
-    rig->stream = *stream;
-    rig_check(rig, driver.cuEventCreate(&rig->start, CU_EVENT_DEFAULT), "cuEventCreate");
-    rig_check(rig, driver.cuEventCreate(&rig->stop, CU_EVENT_DEFAULT), "cuEventCreate");
+    rounds->is_new_context = rounds->next++ % (ROUNDS / CONTEXTS) == 0;
+    if (rounds->is_new_context && rig_renew(rig))
+        rounds->place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
+    move_to_next_core(rounds);
     return true;
+}
+
+/* A sample is the best of five rounds that lie far apart. Some cores and contexts are slower than the
+ * rest, and a plain median jumps between the two groups. */
+static struct figure figure_of_rounds(double ns[ROUNDS])
+{
+    for (int round = SAMPLES; round < ROUNDS; round++)
+        ns[round % SAMPLES] = fmin(ns[round % SAMPLES], ns[round]);
+    return figure_of(ns, SAMPLES);
 }
 
 static double median_of(double *tries, size_t count)
@@ -67,7 +80,7 @@ static void hold_queue(struct rig *rig, CUfunction place, uint32_t hold_ns)
 
 static void wait_for_gpu(struct rig *rig)
 {
-    rig_check(rig, driver.cuStreamSynchronize(rig->stream), "cuStreamSynchronize");
+    rig_check(rig, driver.cuCtxSynchronize(), "cuCtxSynchronize");
 }
 
 enum { CALL, QUEUED, EVENTS, ROUND_TRIP, LAUNCH_FIGURES };
@@ -105,14 +118,14 @@ void measure_launches(struct rig *rig)
         [QUEUED] = {"queued", "each of a queue, on the GPU"},
         [EVENTS] = {"events", "between two events"},
         [ROUND_TRIP] = {"round_trip", "launch and synchronize"}};
-    CUfunction place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
-    struct rig_launch empty = {rig_compile(rig, empty_ptx(rig->arena, rig->gpu->arch)), 1,
-                               .threads = WARP_LANES};
-    double samples[LAUNCH_FIGURES][ROUNDS];
+    struct rig_launch empty = {.blocks = 1, .threads = WARP_LANES};
+    double samples[LAUNCH_FIGURES][ROUNDS] = {0};
     for (struct rounds rounds = {0}; start_round(rig, &rounds);) {
+        if (rounds.is_new_context)
+            empty.kernel = rig_compile(rig, empty_ptx(rig->arena, rig->gpu->arch));
         double tries[LAUNCH_FIGURES][TRIES], ns[LAUNCH_FIGURES];
         for (int i = 0; i < TRIES; i++) {
-            try_launches(rig, place, empty, ns);
+            try_launches(rig, rounds.place, empty, ns);
             for (int row = 0; row < LAUNCH_FIGURES; row++)
                 tries[row][i] = ns[row];
         }
@@ -124,7 +137,7 @@ void measure_launches(struct rig *rig)
         rig_add_table(rig, (struct bench_table){"launches", "An empty kernel", "", .columns = {{"ns", "ns"}},
                                                 .plotted = true});
     for (int row = 0; row < LAUNCH_FIGURES; row++)
-        *bench_add_row(rig->arena, table, rows[row][0], rows[row][1]) = figure_of(samples[row], ROUNDS);
+        *bench_add_row(rig->arena, table, rows[row][0], rows[row][1]) = figure_of_rounds(samples[row]);
     struct figure grid_ns = rig_time_ns(rig, &empty, &empty.blocks);
     *bench_add_row(rig->arena, table, "block", "each block of a large grid") =
         figure_times(grid_ns, 1.0 / empty.blocks);
@@ -133,7 +146,7 @@ void measure_launches(struct rig *rig)
 /* The driver tells host from device by the address. */
 static void copy(struct rig *rig, CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    rig_check(rig, driver.cuMemcpyAsync(to, from, bytes, rig->stream), "cuMemcpyAsync");
+    rig_check(rig, driver.cuMemcpyAsync(to, from, bytes, NULL), "cuMemcpyAsync");
 }
 
 /* As the host sees it, waiting included. */
@@ -165,23 +178,27 @@ struct copy_samples {
     double queued_to_device_ns[ROUNDS], queued_to_host_ns[ROUNDS];
 };
 
-static void sample_copies(struct rig *rig, struct copy_samples *samples, CUdeviceptr pinned,
-                          CUdeviceptr pageable)
+static void sample_copies(struct rig *rig, struct copy_samples *samples, CUdeviceptr pool)
 {
-    CUfunction place = rig_compile(rig, place_ptx(rig->arena, rig->gpu->arch));
+    CUdeviceptr pinned = 0;
     for (struct rounds rounds = {0}; start_round(rig, &rounds);) {
+        void *memory;
+        if (rounds.is_new_context &&
+            rig_check(rig, driver.cuMemAllocHost(&memory, LONGEST_COPY_BYTES), "cuMemAllocHost"))
+            pinned = (uintptr_t)memset(memory, 1, LONGEST_COPY_BYTES);
+        if (rig->failed)
+            continue;
         int round = rounds.next - 1;
-        size_t offset = (size_t)(POOL_BYTES - LONGEST_COPY_BYTES) / ROUNDS / PAGE_BYTES * PAGE_BYTES * round;
-        const CUdeviceptr ways[COPY_WAYS][2] = {{rig->target, pinned + offset},
-                                                {pinned + offset, rig->target},
-                                                {rig->target, pageable + offset},
-                                                {pageable + offset, rig->target}};
+        CUdeviceptr pageable =
+            pool + (size_t)(POOL_BYTES - LONGEST_COPY_BYTES) / ROUNDS / PAGE_BYTES * PAGE_BYTES * round;
+        const CUdeviceptr ways[COPY_WAYS][2] = {
+            {rig->target, pinned}, {pinned, rig->target}, {rig->target, pageable}, {pageable, rig->target}};
         for (int size = 0; size < COPY_SIZES; size++)
             for (int way = 0; way < COPY_WAYS; way++)
                 samples->ns[size][way][round] =
                     copy_ns(rig, ways[way][0], ways[way][1], samples->bytes[size]);
-        samples->queued_to_device_ns[round] = queued_copy_ns(rig, place, rig->target, pinned + offset);
-        samples->queued_to_host_ns[round] = queued_copy_ns(rig, place, pinned + offset, rig->target);
+        samples->queued_to_device_ns[round] = queued_copy_ns(rig, rounds.place, rig->target, pinned);
+        samples->queued_to_host_ns[round] = queued_copy_ns(rig, rounds.place, pinned, rig->target);
     }
 }
 
@@ -199,27 +216,21 @@ static void add_copy_tables(struct rig *rig, struct copy_samples *samples)
         struct figure *row = bench_add_row(rig->arena, table, arena_printf(rig->arena, "%zu", bytes),
                                            bench_size_label(rig->arena, bytes));
         for (int way = 0; way < COPY_WAYS; way++)
-            row[way] = figure_under(bytes, figure_of(samples->ns[size][way], ROUNDS));
+            row[way] = figure_under(bytes, figure_of_rounds(samples->ns[size][way]));
     }
 
     table = rig_add_table(rig, (struct bench_table){"small_copies", "Each of a queue of 4-byte pinned copies",
                                                     "", .columns = {{"ns", "ns"}}});
-    *bench_add_row(rig->arena, table, "to_device", "to GPU") =
-        figure_of(samples->queued_to_device_ns, ROUNDS);
-    *bench_add_row(rig->arena, table, "to_host", "to host") = figure_of(samples->queued_to_host_ns, ROUNDS);
+    *bench_add_row(rig->arena, table, "to_device", "to GPU") = figure_of_rounds(samples->queued_to_device_ns);
+    *bench_add_row(rig->arena, table, "to_host", "to host") = figure_of_rounds(samples->queued_to_host_ns);
 }
 
 void measure_copies(struct rig *rig)
 {
     size_t longest = rig->dram_bytes < LONGEST_COPY_BYTES ? rig->dram_bytes : LONGEST_COPY_BYTES;
-    void *pinned;
-    if (!rig_check(rig, driver.cuMemAllocHost(&pinned, POOL_BYTES), "cuMemAllocHost"))
-        return;
     struct copy_samples *samples = ARENA_NEW(rig->arena, struct copy_samples, 1);
     for (int size = 0; size < COPY_SIZES; size++)
         samples->bytes[size] = longest >> 4 * (COPY_SIZES - 1 - size);
-    sample_copies(rig, samples, (uintptr_t)memset(pinned, 1, POOL_BYTES),
-                  (uintptr_t)memset(arena_alloc(rig->arena, POOL_BYTES, 1), 1, POOL_BYTES));
+    sample_copies(rig, samples, (uintptr_t)memset(arena_alloc(rig->arena, POOL_BYTES, 1), 1, POOL_BYTES));
     add_copy_tables(rig, samples);
-    driver.cuMemFreeHost(pinned);
 }

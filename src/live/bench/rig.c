@@ -58,16 +58,21 @@ static bool size_buffers(struct rig *rig)
     return true;
 }
 
-bool rig_open(struct rig *rig, int ordinal)
+static bool open_context(struct rig *rig)
 {
-    return choose_device(rig, ordinal) &&
-           rig_check(rig, driver.cuDevicePrimaryCtxRetain(&rig->context, rig->device),
+    return rig_check(rig, driver.cuDevicePrimaryCtxRetain(&rig->context, rig->device),
                      "cannot use the GPU") &&
-           rig_check(rig, driver.cuCtxSetCurrent(rig->context), "cuCtxSetCurrent") && size_buffers(rig) &&
+           rig_check(rig, driver.cuCtxSetCurrent(rig->context), "cuCtxSetCurrent") &&
+           (rig->dram_bytes || size_buffers(rig)) &&
            rig_check(rig, driver.cuMemAlloc(&rig->source, rig->dram_bytes), "cuMemAlloc") &&
            rig_check(rig, driver.cuMemAlloc(&rig->target, rig->dram_bytes), "cuMemAlloc") &&
            rig_check(rig, driver.cuEventCreate(&rig->start, CU_EVENT_DEFAULT), "cuEventCreate") &&
            rig_check(rig, driver.cuEventCreate(&rig->stop, CU_EVENT_DEFAULT), "cuEventCreate");
+}
+
+bool rig_open(struct rig *rig, int ordinal)
+{
+    return choose_device(rig, ordinal) && open_context(rig);
 }
 
 /* Memory, modules and events go with the context. */
@@ -75,6 +80,13 @@ void rig_close(struct rig *rig)
 {
     if (rig->context)
         driver.cuDevicePrimaryCtxRelease(rig->device);
+    rig->context = NULL;
+}
+
+bool rig_renew(struct rig *rig)
+{
+    rig_close(rig);
+    return open_context(rig);
 }
 
 struct bench_table *rig_add_table(struct rig *rig, struct bench_table table)
@@ -101,8 +113,7 @@ void rig_launch(struct rig *rig, struct rig_launch launch)
     if (!rig->failed)
         rig_check(rig,
                   driver.cuLaunchKernel(launch.kernel, launch.blocks, 1, 1, launch.threads, 1, 1,
-                                        launch.shared_bytes, rig->stream, NULL,
-                                        launch.parameters ? packed : NULL),
+                                        launch.shared_bytes, NULL, NULL, launch.parameters ? packed : NULL),
                   "cuLaunchKernel");
 }
 
@@ -114,13 +125,13 @@ void rig_read(struct rig *rig, void *host, CUdeviceptr device, size_t bytes)
 
 void rig_start_timer(struct rig *rig)
 {
-    rig_check(rig, driver.cuEventRecord(rig->start, rig->stream), "cuEventRecord");
+    rig_check(rig, driver.cuEventRecord(rig->start, NULL), "cuEventRecord");
 }
 
 double rig_stop_timer_ns(struct rig *rig)
 {
     float ms = 0;
-    if (rig_check(rig, driver.cuEventRecord(rig->stop, rig->stream), "cuEventRecord") &&
+    if (rig_check(rig, driver.cuEventRecord(rig->stop, NULL), "cuEventRecord") &&
         rig_check(rig, driver.cuCtxSynchronize(), "a kernel failed"))
         rig_check(rig, driver.cuEventElapsedTime(&ms, rig->start, rig->stop), "cuEventElapsedTime");
     return 1e6 * ms;

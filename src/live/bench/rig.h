@@ -19,7 +19,6 @@ struct rig {
     struct error *err;
     CUdevice device;
     CUcontext context;
-    CUstream stream;
     CUevent start, stop;
     CUdeviceptr source, target; /* each of `dram_bytes` */
     uint64_t dram_bytes;        /* a power of two that L2 cannot hold */
@@ -29,6 +28,8 @@ struct rig {
 /* Close it whether or not it fails. */
 bool rig_open(struct rig *rig, int ordinal);
 void rig_close(struct rig *rig);
+/* Starts again in a new context. Kernels and pinned memory go with the old one. */
+bool rig_renew(struct rig *rig);
 
 /* True while nothing has failed. */
 bool rig_check(struct rig *rig, CUresult result, const char *what);

@@ -79,3 +79,14 @@ def test_two_ranks_give_one_report(warpsight):
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     [kernel] = named(probe(warpsight, "torch", *launcher, HERE / "ranks.py"), "neg")
     assert (kernel["launches"], kernel["profiled_launches"]) == (3, 2)
+
+
+@pytest.mark.parametrize("via", ["probe", "counters"])
+def test_a_kernel_of_nccl_is_only_timed(warpsight, via):
+    pytest.importorskip("torch")
+    loopback = {"NCCL_SOCKET_IFNAME": "lo", "NCCL_DEBUG": "NONE"}
+    run = warpsight.run(sys.executable, HERE / "self_send.py", options=["--via", via], env=loopback)
+    assert (run.status, run.stdout) == (0, "1048576.0\n"), run.stderr
+    [kernel] = named(run, "ncclDevKernel")
+    assert kernel["profiled_launches"] == 0 and kernel["metrics"]["time.duration_ns"]["value"] > 0
+    assert named(run, "reduce_kernel")[0]["profiled_launches"] == 1

@@ -168,6 +168,7 @@ def test_printf_and_malloc_keep_a_kernel_from_replays(count, nvcc, options, coun
     assert [kernel["launches"] for kernel in run.report["kernels"]] == [1, 1, 1]
     assert {name for name, kernel in kernels_of(run).items() if kernel["profiled_launches"]} == counted
     assert ("call printf" in run.stderr) == ("talks" not in counted)
+    assert ("prints again" in run.stderr) == ("--kernel" in options)
     assert ("call malloc" in run.stderr) == ("allocates" not in counted)
 
 

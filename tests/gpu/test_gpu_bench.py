@@ -5,6 +5,11 @@ import json
 import pytest
 
 
+def follows_the_host(table, row):
+    """Others may share the host, and its speed then drifts."""
+    return table == "copies" or (table == "launches" and row in ("call", "round_trip"))
+
+
 @pytest.fixture(scope="module")
 def runs(module_warpsight):
     return [json.loads(module_warpsight("bench", "--json").stdout)["tables"] for _ in range(2)]
@@ -25,7 +30,7 @@ def test_it_repeats(runs):
             for table, rows in tables.items()
             for row, columns in rows.items()
             for column, figure in columns.items()
-            if table != "copies"  # they follow the speed of the host, which others may share
+            if not follows_the_host(table, row)
         }
         for tables in runs
     )

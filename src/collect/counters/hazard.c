@@ -24,16 +24,24 @@ bool hazard_forbids(const char *symbol, size_t passes)
     guest_lock();
     map_get(&services, span_of(symbol), &used);
     guest_unlock();
-    if (groups_is_communicator(symbol))
+    if (groups_is_communicator(symbol)) {
         guest_notice(NOTICE_WARNING, "kernels of NCCL and NVSHMEM wait for other GPUs and cannot be "
                                      "replayed, so they are only timed");
-    else if (passes > 1 && used & SERVICE_HEAP)
+        return true;
+    }
+    if (passes == 1 || !used)
+        return false;
+    if (used & SERVICE_HEAP) {
         guest_notice(NOTICE_WARNING, "kernels that call malloc or free cannot be replayed, so they are only "
                                      "timed; " FEW_METRICS);
-    else if (passes > 1 && used & SERVICE_PRINTF && !guest_settings()->kernel_regex)
-        guest_notice(NOTICE_WARNING, "kernels that call printf would print again in each replay, so they are "
-                                     "only timed; --kernel replays them anyway, and " FEW_METRICS);
-    else
+        return true;
+    }
+    if (guest_settings()->kernel_regex) {
+        guest_notice(NOTICE_WARNING,
+                     "--kernel chose a kernel with printf, which prints again in each replay");
         return false;
+    }
+    guest_notice(NOTICE_WARNING, "kernels that call printf would print again in each replay, so they are "
+                                 "only timed; --kernel replays them anyway, and " FEW_METRICS);
     return true;
 }

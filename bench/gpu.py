@@ -63,7 +63,7 @@ def accuracy(folder: Path) -> Iterator[Figure]:
 
 
 def overhead(folder: Path) -> Iterator[Figure]:
-    """They take turns, since the host's speed drifts. Each keeps its best time: other work can only slow it."""
+    """They take turns, as the host's speed drifts. Each keeps its best: other work can only slow it."""
     program, count = folder / "launches", str(TIMED_LAUNCHES)
     times = defaultdict(list)
     for _ in range(ROUNDS):

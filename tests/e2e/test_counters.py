@@ -177,6 +177,7 @@ def test_nccl_is_only_timed(count):
     (kernel,) = run.report["kernels"]
     assert (kernel["profiled_launches"], kernel["metrics"]["time.duration_ns"]["value"]) == (0, 500)
     assert "cannot be replayed" in run.stderr
+    assert "cannot be replayed" in kernel["metrics"]["sm.ipc"]["reason"]
 
 
 @pytest.mark.parametrize(

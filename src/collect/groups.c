@@ -93,15 +93,6 @@ void groups_resize(struct group_table *table, struct group *group, size_t state_
     group->state_bytes = state_bytes;
 }
 
-bool groups_is_communicator(const char *symbol)
-{
-    static const char *const marks[] = {"ncclKernel", "ncclDevKernel", "ncclSym", "nvshmem"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-        if (strstr(symbol, marks[i]))
-            return true;
-    return false;
-}
-
 bool groups_are_watched(const struct group_table *table)
 {
     bool running =

@@ -46,9 +46,6 @@ void groups_add_kernel(struct group_table *table, struct record_writer *writer, 
 struct group *groups_find(struct group_table *table, struct record_writer *writer, struct record_group key);
 void groups_resize(struct group_table *table, struct group *group, size_t state_bytes);
 
-/* Kernels of NCCL and NVSHMEM, which wait for their peers. */
-bool groups_is_communicator(const char *symbol);
-
 /* Whether the --range is open, if there is one, and the program has not stopped the profiler. */
 bool groups_are_watched(const struct group_table *table);
 /* Call it once for each launch, as it is made. True when the launch is to be profiled. */

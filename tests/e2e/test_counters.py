@@ -172,8 +172,9 @@ def test_printf_and_malloc_keep_a_kernel_from_replays(count, nvcc, options, coun
     assert ("call malloc" in run.stderr) == ("allocates" not in counted)
 
 
-def test_nccl_is_only_timed(count):
-    run = count("ncclDevKernel_AllReduce,4,256")
+@pytest.mark.parametrize("symbol", ["ncclDevKernel_AllReduce", "_Z6reduce11ncclDevComm"])
+def test_nccl_is_only_timed(count, symbol):
+    run = count(f"{symbol},4,256")
     (kernel,) = run.report["kernels"]
     assert (kernel["profiled_launches"], kernel["metrics"]["time.duration_ns"]["value"]) == (0, 500)
     assert "cannot be replayed" in run.stderr

@@ -1,7 +1,6 @@
 #include "collect/counters/hazard.h"
 
 #include "binary/cubin.h"
-#include "collect/groups.h"
 #include "collect/guest.h"
 
 #define FEW_METRICS "a few --metrics, such as ipc,dram.bytes, need no replay"
@@ -20,15 +19,16 @@ void hazard_learn(struct span cubin)
 /* CUPTI restores neither what was printed nor all of the heap's state: a replayed malloc faults. */
 bool hazard_forbids(const char *symbol, size_t passes)
 {
-    uint64_t used = 0;
-    guest_lock();
-    map_get(&services, span_of(symbol), &used);
-    guest_unlock();
-    if (groups_is_communicator(symbol)) {
+    /* Wider than the probe's test: a user's kernel that takes an ncclDevComm would hang in a replay too. */
+    if (strstr(symbol, "nccl") || strstr(symbol, "nvshmem")) {
         guest_notice(NOTICE_WARNING, "kernels of NCCL and NVSHMEM wait for other GPUs and cannot be "
                                      "replayed, so they are only timed");
         return true;
     }
+    uint64_t used = 0;
+    guest_lock();
+    map_get(&services, span_of(symbol), &used);
+    guest_unlock();
     if (passes == 1 || !used)
         return false;
     if (used & SERVICE_HEAP) {

@@ -10,7 +10,11 @@ void plan_close_state(void *state)
 
 bool plan_spares(const struct settings *settings, const char *symbol)
 {
-    return groups_is_communicator(symbol) && !settings->kernel_regex;
+    static const char *const marks[] = {"ncclKernel", "ncclDevKernel", "ncclSym", "nvshmem"};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (strstr(symbol, marks[i]))
+            return !settings->kernel_regex;
+    return false;
 }
 
 void plan_withdraw(struct listed_kernel *kernel, struct group *group)

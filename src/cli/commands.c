@@ -149,7 +149,7 @@ static bool suggest_option(struct arena *arena, const struct command *command, i
                         typed, near);
             if (!option)
                 return near != NULL;
-            i += option->arg && !(option->flags & OPTION_ARG_OPTIONAL) && !strchr(word, '=');
+            i += option_needs_value(option) && !strchr(word, '=');
         }
     }
     return false;

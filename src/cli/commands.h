@@ -39,6 +39,11 @@ const struct command *command_find(const struct argp_state *state, const char *n
 /* The command's own options and those of its argp's children, by name, then one with no name. */
 const struct argp_option *command_options(struct arena *arena, const struct command *command);
 
+static inline bool option_needs_value(const struct argp_option *option)
+{
+    return option->arg && !(option->flags & OPTION_ARG_OPTIONAL);
+}
+
 const char *command_description(struct arena *arena, const struct command *command);
 const char *command_notes(struct arena *arena, const struct command *command); /* "" for none */
 

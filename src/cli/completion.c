@@ -64,11 +64,6 @@ static const char *choices_after(struct arena *arena, const char *word)
     return *list ? list + 1 : list;
 }
 
-static bool needs_value(const struct argp_option *option)
-{
-    return option->arg && !(option->flags & OPTION_ARG_OPTIONAL);
-}
-
 void completion_print_bash(FILE *stream, struct arena *arena)
 {
     fputs("# Made by `warpsight help --bash`.\n\n_warpsight_choices() {\n    case $1 in\n", stream);
@@ -80,9 +75,9 @@ void completion_print_bash(FILE *stream, struct arena *arena)
         const char *options = "", *valued = "";
         for (const struct argp_option *option = command_options(arena, commands[i]); option->name; option++) {
             options = arena_printf(arena, "%s --%s", options, option->name);
-            if (needs_value(option))
+            if (option_needs_value(option))
                 valued = arena_printf(arena, "%s --%s", valued, option->name);
-            if (needs_value(option) && option->key < 128)
+            if (option_needs_value(option) && option->key < 128)
                 valued = arena_printf(arena, "%s -%c", valued, option->key);
         }
         fprintf(stream, "    %s) options='%s' valued='%s' takes_program=%s ;;\n", commands[i]->name, options,
@@ -115,7 +110,7 @@ static void put_zsh_option(FILE *stream, struct arena *arena, const struct argp_
     put_zsh_text(stream, option->doc);
     fputc(']', stream);
     if (option->arg) {
-        fputs(needs_value(option) ? ":" : "::", stream);
+        fputs(option_needs_value(option) ? ":" : "::", stream);
         put_zsh_text(stream, option->arg);
         fputc(':', stream);
         put_zsh_action(stream, choices_after(arena, arena_printf(arena, "--%s", option->name)),
@@ -128,7 +123,7 @@ static void put_zsh_command(FILE *stream, struct arena *arena, const struct comm
 {
     fprintf(stream, "%s)\n    _arguments -S %s\\\n", command->name, command->takes_program ? "-A '-*' " : "");
     for (const struct argp_option *option = command_options(arena, command); option->name; option++) {
-        const char *joint = needs_value(option) ? "=" : option->arg ? "=-" : "";
+        const char *joint = option_needs_value(option) ? "=" : option->arg ? "=-" : "";
         put_zsh_option(stream, arena, option, arena_printf(arena, "--%s%s", option->name, joint));
         if (option->key < 128)
             put_zsh_option(stream, arena, option,

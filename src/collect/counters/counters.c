@@ -62,13 +62,20 @@ static bool open_session(struct context *context, uint32_t ordinal, struct error
     return context->session;
 }
 
-/* The tracer adds code to a graph's kernels, which would be counted, and has no time for a replayed launch.
- */
+/* The tracer is off meanwhile: it adds code to a graph's kernels, and gives a replayed launch no time. */
 static void set_replaying(struct context *context, bool replaying)
 {
     context->replaying = replaying;
     (replaying ? profiler.cuptiActivityDisableContext
                : profiler.cuptiActivityEnableContext)(context->handle, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static bool start_replay(struct context *context, struct error *err)
+{
+    set_replaying(context, true);
+    if (!session_start(context->session, err))
+        set_replaying(context, false);
+    return context->replaying;
 }
 
 static bool describe(struct launch *launch, const CUpti_CallbackData *call, uint32_t ordinal, bool is_graph)
@@ -97,10 +104,8 @@ static void before_launch(struct context *context, const CUpti_CallbackData *cal
         launch_release(&context->launch);
         return;
     }
-    set_replaying(context, true);
-    if (is_open && session_start(context->session, &err))
+    if (is_open && start_replay(context, &err))
         return;
-    set_replaying(context, false);
     launch_release(&context->launch);
     close_session(context);
     context->refused = true;

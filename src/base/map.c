@@ -9,10 +9,16 @@ struct map_entry {
     UT_hash_handle hh;
 };
 
-bool map_get(const struct map *map, struct span key, uint64_t *value)
+static struct map_entry *find(const struct map *map, struct span key)
 {
     struct map_entry *entry;
     HASH_FIND(hh, map->entries, key.data, key.size, entry);
+    return entry;
+}
+
+bool map_get(const struct map *map, struct span key, uint64_t *value)
+{
+    const struct map_entry *entry = find(map, key);
     if (entry)
         *value = entry->value;
     return entry;
@@ -20,8 +26,11 @@ bool map_get(const struct map *map, struct span key, uint64_t *value)
 
 void map_put(struct map *map, struct span key, uint64_t value)
 {
-    struct map_entry *entry = ARENA_NEW(map->arena, struct map_entry, 1);
-    const char *copy = arena_copy(map->arena, key);
+    struct map_entry *entry = find(map, key);
+    if (!entry) {
+        entry = ARENA_NEW(map->arena, struct map_entry, 1);
+        const char *copy = arena_copy(map->arena, key);
+        HASH_ADD_KEYPTR(hh, map->entries, copy, key.size, entry);
+    }
     entry->value = value;
-    HASH_ADD_KEYPTR(hh, map->entries, copy, key.size, entry);
 }

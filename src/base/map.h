@@ -15,5 +15,5 @@ struct map {
 #define MAP_KEY(object) ((struct span){(const char *)&(object), sizeof(object)})
 
 bool map_get(const struct map *map, struct span key, uint64_t *value);
-/* The key is copied, and must be new. */
+/* The key is copied. A value that it had is replaced. */
 void map_put(struct map *map, struct span key, uint64_t value);

@@ -175,7 +175,10 @@ void cubin_list_services(struct span cubin, struct map *services)
     for (size_t i = 1; elf_section_at(&elf, i, &name, &contents); i++) {
         const char *symbol = after(name, ".nv.info.");
         unsigned used = symbol ? services_among(contents, &symbols) : 0;
-        if (used)
-            put_once(services, symbol, used);
+        if (!used)
+            continue;
+        uint64_t before = 0;
+        map_get(services, span_of(symbol), &before);
+        map_put(services, span_of(symbol), before | used);
     }
 }

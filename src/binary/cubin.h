@@ -31,5 +31,6 @@ struct cubin_survey cubin_survey(struct arena *arena, struct span cubin);
 /* What the driver does for a kernel while it runs. */
 enum service { SERVICE_PRINTF = 1, SERVICE_HEAP = 2 };
 
-/* Adds each function that uses a service, under its symbol, with the sum of those that it uses. */
+/* Adds each function that uses a service, under its symbol, with the sum of those that it uses. Functions of
+ * one name in several cubins count as one. */
 void cubin_list_services(struct span cubin, struct map *services);

@@ -172,6 +172,15 @@ def test_printf_and_malloc_keep_a_kernel_from_replays(count, nvcc, options, coun
     assert ("call malloc" in run.stderr) == ("allocates" not in counted)
 
 
+def test_a_namesake_that_only_prints_does_not_get_a_malloc_replayed(count, nvcc):
+    source, flags = "tests/gpu/programs/services.cu", ("-cubin", "-arch=sm_90")
+    prints = nvcc(source, flags=(*flags, "-Dtalks=twin"))
+    allocates = nvcc(source, flags=(*flags, "-Dallocates=twin"))
+    run = count(prints, allocates, "twin,1,1", options=["--via", "counters", "--kernel", "."])
+    assert run.kernel("twin")["profiled_launches"] == 0
+    assert "call malloc" in run.stderr
+
+
 @pytest.mark.parametrize("symbol", ["ncclDevKernel_AllReduce", "_Z6reduce11ncclDevComm"])
 def test_nccl_is_only_timed(count, symbol):
     run = count(f"{symbol},4,256")

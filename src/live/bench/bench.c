@@ -12,13 +12,19 @@ const struct bench_suite bench_suites[BENCH_SUITE_COUNT] = {
     {"scheduler", "which SM gets each block", measure_scheduler},
 };
 
+bool suite_is_wanted(const struct rig *rig, void (*measure)(struct rig *rig))
+{
+    for (int i = 0; i < BENCH_SUITE_COUNT; i++)
+        if (bench_suites[i].measure == measure)
+            return rig->request->suites[i];
+    return false;
+}
+
 const struct bench_results *bench_run(struct arena *arena, const struct bench_request *request,
                                       struct error *err)
 {
-    struct rig rig = {.arena = arena,
-                      .results = ARENA_NEW(arena, struct bench_results, 1),
-                      .placement = request->placement,
-                      .err = err};
+    struct rig rig = {
+        .arena = arena, .results = ARENA_NEW(arena, struct bench_results, 1), .request = request, .err = err};
     bool opened = rig_open(&rig, request->device);
     if (opened)
         measure_clock(&rig);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "collect/driver.h"
+#include "live/bench/bench.h"
 #include "live/bench/kernels.h"
-#include "live/bench/results.h"
 
 enum { RIG_SAMPLES = 7 };
 
@@ -12,8 +12,9 @@ struct rig {
     struct arena *arena;
     const struct gpu *gpu;
     struct bench_results *results;
-    struct placement_request placement;
-    double cycles_per_ns; /* measured under load */
+    const struct bench_request *request;
+    struct host_samples *host_samples; /* host.c's; NULL until it has taken them */
+    double cycles_per_ns;              /* measured under load */
 
     bool failed;
     struct error *err;

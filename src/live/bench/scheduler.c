@@ -65,7 +65,7 @@ struct bench_placement *placement_of_stamps(struct arena *arena, const struct gp
 void measure_scheduler(struct rig *rig)
 {
     const struct gpu *gpu = rig->gpu;
-    struct placement_request request = rig->placement;
+    struct placement_request request = rig->request->placement;
     if (request.blocks == 0)
         request.blocks = gpu->sm_count;
     if (request.shared_bytes > gpu->max_block_shared_bytes) {

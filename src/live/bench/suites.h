@@ -13,3 +13,5 @@ void measure_atomics(struct rig *rig);
 void measure_launches(struct rig *rig);
 void measure_copies(struct rig *rig);
 void measure_scheduler(struct rig *rig);
+
+bool suite_is_wanted(const struct rig *rig, void (*measure)(struct rig *rig));

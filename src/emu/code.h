@@ -54,12 +54,14 @@ struct meeting {
 
 enum segment_kind {
     /* These run their ops and then: */
-    SEGMENT_BRANCH,  /* send lanes whose predicate holds to `target` */
+    SEGMENT_BRANCH, /* send lanes whose predicate holds to `target` */
+    SEGMENT_SYNC, /* arrive and wait as __syncthreads does: at barrier 0, for the whole block, with no vote */
+    SEGMENT_EXIT, /* end the lanes' threads */
     SEGMENT_SWITCH,  /* send each lane to the entry of `targets` that the row `predicate` picks */
     SEGMENT_CALL,    /* make `call` */
     SEGMENT_RETURN,  /* return */
-    SEGMENT_EXIT,    /* end the lanes' threads */
-    SEGMENT_BARRIER, /* wait at the barrier that the last op arrived at */
+    SEGMENT_BARRIER, /* wait at any other barrier, which the last op arrived at */
+    SEGMENT_ARRIVAL, /* go on from the barrier that the last op arrived at */
     /* These hold one instruction, which runs: */
     SEGMENT_GUARDED, /* in the lanes whose predicate holds */
     SEGMENT_MEETING, /* once the members of `meeting` are there */
@@ -79,7 +81,6 @@ struct segment {
     uint32_t site; /* of its last instruction */
     uint32_t target_count;
     bool is_aligned; /* a barrier that all threads must reach at this very instruction */
-    bool is_plain;   /* a barrier as __syncthreads makes it: number 0, for the whole block, with no vote */
     union {
         const uint32_t *targets;
         const struct call *call;

@@ -1,11 +1,10 @@
-/* Nearly every request repeats an earlier one of its port, with the same shape at the same place in a cache
- * line. Such a request only adds one to a streak; the costs are multiplied in when the streak ends. */
+/* Requests are counted in streaks, and their costs are multiplied in when a streak ends. */
 #include "emu/count/watch.h"
 
 #include "base/number.h"
 #include "emu/run/machine.h"
 
-enum { PRICE_BITS = 8, LEAST_STREAK_BITS = 6, MOST_STREAK_BITS = 13, STREAKS_FOR_A_PORT = 32 };
+enum { PRICE_BITS = 8, MOST_STREAKS = 1 << 13 };
 
 /* The cost of a shape, at one class of port and one place in a line. */
 struct price {
@@ -13,14 +12,10 @@ struct price {
     struct request_cost cost;
 };
 
-struct streak {
-    struct price price; /* whose key is the shape's serial, the port, and the place in a line */
-    uint64_t requests;
-};
-
 struct watch {
-    struct streak *streaks;
-    uint32_t streak_bits, port_count;
+    struct streaks streaks;
+    struct price *streak_prices; /* for each of their places */
+    uint32_t port_count;
     struct port_count *ports;
     uint64_t blocks;
     enum access_rules rules;
@@ -35,11 +30,11 @@ struct watch *watch_open(struct arena *arena, const struct kernel *kernel, struc
     watch->study = study_enter(study, arena);
     watch->port_count = kernel->port_count;
     watch->ports = ARENA_NEW(arena, struct port_count, kernel->port_count);
-    watch->streak_bits = LEAST_STREAK_BITS;
-    while (watch->streak_bits < MOST_STREAK_BITS &&
-           (1U << watch->streak_bits) / STREAKS_FOR_A_PORT < kernel->port_count)
-        watch->streak_bits++;
-    watch->streaks = ARENA_NEW(arena, struct streak, (size_t)1 << watch->streak_bits);
+    size_t places = STREAKS_FOR_A_PORT;
+    while (places < MOST_STREAKS && places / STREAKS_FOR_A_PORT < kernel->port_count)
+        places *= 2;
+    watch->streaks = (struct streaks){ARENA_NEW(arena, struct streak, places), places - 1};
+    watch->streak_prices = ARENA_NEW(arena, struct price, places);
     return watch;
 }
 
@@ -69,9 +64,9 @@ static struct price find_price(struct watch *watch, const struct port *port, con
 
 static void end_streak(struct watch *watch, const struct streak *streak)
 {
+    const struct price *price = &watch->streak_prices[streak - watch->streaks.places];
     if (streak->requests)
-        port_count_add(&watch->ports[streak->price.key / LINE_BYTES % (1 << MOST_PORT_BITS)],
-                       streak->price.rank, streak->price.cost, streak->requests);
+        port_count_add(&watch->ports[streak_port(streak)], price->rank, price->cost, streak->requests);
 }
 
 static void count_one(struct watch *watch, const struct port *port, const struct shape *shape, uint64_t base)
@@ -80,9 +75,8 @@ static void count_one(struct watch *watch, const struct port *port, const struct
     port_count_add(&watch->ports[port->index], price.rank, price.cost, 1);
 }
 
-static __attribute__((noinline)) bool start_streak(struct watch *watch, struct streak *streak,
-                                                   const struct port *port, const struct shape *shape,
-                                                   uint64_t base, uint64_t key)
+static __attribute__((noinline)) bool start_streak(struct watch *watch, const struct port *port,
+                                                   const struct shape *shape, uint64_t base)
 {
     const struct lowering *lowering = &port->lowering;
     if (lowering->spans_trips && (base + (uint64_t)lowering->offset) % lowering->lane_bytes)
@@ -92,43 +86,30 @@ static __attribute__((noinline)) bool start_streak(struct watch *watch, struct s
         count_one(watch, port, shape, base);
         return true;
     }
+    uint64_t key = streak_key(port, shape, base);
+    struct streak *streak = streak_place(&watch->streaks, key);
     end_streak(watch, streak);
-    *streak = (struct streak){find_price(watch, port, shape, base), 1};
-    streak->price.key = key;
-    return true;
-}
-
-static bool count_access(void *state, const struct warp *warp, const struct port *port,
-                         const struct shape *shape, uint64_t base)
-{
-    (void)warp;
-    if (port->lowering.absorbed)
-        return true;
-    struct watch *watch = state;
-    uint64_t key = ((shape->serial << MOST_PORT_BITS) + port->index) * LINE_BYTES + base % LINE_BYTES;
-    struct streak *streak = &watch->streaks[key * GOLDEN >> (64 - watch->streak_bits)];
-    if (streak->price.key != key)
-        return start_streak(watch, streak, port, shape, base, key);
-    streak->requests++;
+    *streak = (struct streak){key, 1};
+    watch->streak_prices[streak - watch->streaks.places] = find_price(watch, port, shape, base);
     return true;
 }
 
 bool watch_access(void *state, const struct warp *warp, const struct port *port, const struct shape *shape,
                   uint64_t base)
 {
+    struct watch *watch = state;
     if (warp->worker->tells_turns)
-        study_access(((struct watch *)state)->study, warp, port, shape, base);
-    return count_access(state, warp, port, shape, base);
+        study_access(watch->study, warp, port, shape, base);
+    return streak_extend(&watch->streaks, port, shape, base) || start_streak(watch, port, shape, base);
 }
 
-/* Only the few blocks that are studied pay for it: the others' accesses go straight to count_access, unless
- * another observer stands in front of this one. */
+/* Only the few blocks that are studied pay for it, unless another observer stands in front of this one. */
 static void start_block(struct watch *watch, const struct warp *warp)
 {
     struct worker *worker = warp->worker;
     worker->tells_turns = watch->study && study_start_block(watch->study, warp);
-    if (worker->observer_state == watch)
-        worker->observer.access = worker->tells_turns ? watch_access : count_access;
+    worker->tells_all = worker->tells_turns || worker->observer_state != watch;
+    worker->streaks = watch->streaks;
 }
 
 void watch_event(void *state, const struct warp *warp, enum event event, uint32_t mask)
@@ -145,8 +126,8 @@ void watch_event(void *state, const struct warp *warp, enum event event, uint32_
 uint64_t watch_report(struct watch *watch, struct port_count *ports, struct study *study,
                       const struct tally *tallies)
 {
-    for (size_t i = 0; i < (size_t)1 << watch->streak_bits; i++)
-        end_streak(watch, &watch->streaks[i]);
+    for (size_t i = 0; i <= watch->streaks.last_place; i++)
+        end_streak(watch, &watch->streaks.places[i]);
     for (uint32_t i = 0; i < watch->port_count; i++)
         port_count_merge(&ports[i], &watch->ports[i]);
     study_leave(study, watch->study, tallies, watch->ports);

@@ -171,7 +171,7 @@ static void emit_refusal(struct decoder *decoder, uint32_t op_count, uint32_t pr
     decoder->op_count = op_count;
     decoder->kernel->prologue_count = prologue_count;
     decoder->operand_count = decoder->widening_count = 0;
-    decoder->is_hoisted = decode_segment(decoder)->is_plain = false;
+    decoder->is_hoisted = false;
     decoder->site = charges_site(decoder, true);
     if (decode_segment(decoder)->kind != SEGMENT_GUARDED)
         decode_segment(decoder)->kind = SEGMENT_BRANCH;

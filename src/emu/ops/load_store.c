@@ -1,4 +1,5 @@
 /* Loads and stores. Operand 0 is the address, and a row for each element of the vector follows. */
+#include "emu/ops/word.h"
 #include "emu/run/route.h"
 #include "emu/run/segment.h"
 
@@ -67,112 +68,93 @@ STORER(u16, uint16_t, uint32_t)
 STORER(u32, uint32_t, uint32_t)
 STORER(u64, uint64_t, uint64_t)
 
-/* Lanes whose vectors of words lie side by side, as in a copy of float4s: the compiler turns these loops into
- * shuffles of whole vectors. */
-#define PACKED_MOVERS(count)                                                                                 \
-    static void load_packed_##count(struct warp *warp, const struct op *op, const struct reach *reach)       \
-    {                                                                                                        \
-        if (reach->shape->step != (count) * sizeof(uint32_t)) {                                              \
-            load_u32(warp, op, reach);                                                                       \
-            return;                                                                                          \
-        }                                                                                                    \
-        uint32_t words[WARP_LANES][count], *rows[count];                                                     \
-        for (int run = 0; run < WARP_LANES; run += SHAPE_RUN_LANES)                                          \
-            memcpy(words[run], reach->host + reach->shape->offsets[run], SHAPE_RUN_LANES * sizeof *words);   \
-        for (int i = 0; i < (count); i++)                                                                    \
-            rows[i] = op_row(&warp->lanes, op, 1 + i);                                                       \
-        EACH_LANE (lane)                                                                                     \
-            for (int i = 0; i < (count); i++)                                                                \
-                rows[i][lane] = words[lane][i];                                                              \
-    }                                                                                                        \
-    static void store_packed_##count(struct warp *warp, const struct op *op, const struct reach *reach)      \
-    {                                                                                                        \
-        if (reach->shape->step != (count) * sizeof(uint32_t)) {                                              \
-            store_u32(warp, op, reach);                                                                      \
-            return;                                                                                          \
-        }                                                                                                    \
-        uint32_t words[WARP_LANES][count];                                                                   \
-        const uint32_t *rows[count];                                                                         \
-        for (int i = 0; i < (count); i++)                                                                    \
-            rows[i] = op_row(&warp->lanes, op, 1 + i);                                                       \
-        EACH_LANE (lane)                                                                                     \
-            for (int i = 0; i < (count); i++)                                                                \
-                words[lane][i] = rows[i][lane];                                                              \
-        for (int run = 0; run < WARP_LANES; run += SHAPE_RUN_LANES)                                          \
-            memcpy(reach->host + reach->shape->offsets[run], words[run], SHAPE_RUN_LANES * sizeof *words);   \
+#ifdef __AVX2__
+/* Transposes each half of the four, as a 4x4 matrix. */
+static inline void transpose_halves(__m256i four[4])
+{
+    __m256i a = _mm256_unpacklo_epi32(four[0], four[1]), b = _mm256_unpackhi_epi32(four[0], four[1]);
+    __m256i c = _mm256_unpacklo_epi32(four[2], four[3]), d = _mm256_unpackhi_epi32(four[2], four[3]);
+    four[0] = _mm256_unpacklo_epi64(a, c);
+    four[1] = _mm256_unpackhi_epi64(a, c);
+    four[2] = _mm256_unpacklo_epi64(b, d);
+    four[3] = _mm256_unpackhi_epi64(b, d);
+}
+#endif
+
+/* These two move a run of lanes whose vectors of words lie side by side, as in a copy of float4s. */
+static inline void unpack_run(uint32_t *const *rows, int run, const char *memory, int count)
+{
+#ifdef __AVX2__ /* the compiler would take three times as many shuffles */
+    if (count == 4) {
+        __m256i four[4];
+        for (int i = 0; i < 4; i++)
+            four[i] = _mm256_loadu2_m128i((const __m128i *)memory + 4 + i, (const __m128i *)memory + i);
+        transpose_halves(four);
+        for (int i = 0; i < 4; i++)
+            _mm256_storeu_si256((__m256i *)&rows[i][run], four[i]);
+        return;
     }
-PACKED_MOVERS(2)
-PACKED_MOVERS(4)
+#endif
+    uint32_t words[SHAPE_RUN_LANES * 4];
+    memcpy(words, memory, SHAPE_RUN_LANES * sizeof *words * count);
+    for (int i = 0; i < count; i++)
+        for (int lane = 0; lane < SHAPE_RUN_LANES; lane++)
+            rows[i][run + lane] = words[lane * count + i];
+}
+
+static inline void pack_run(char *memory, uint32_t *const *rows, int run, int count)
+{
+#ifdef __AVX2__
+    if (count == 4) {
+        __m256i four[4];
+        for (int i = 0; i < 4; i++)
+            four[i] = _mm256_loadu_si256((const __m256i *)&rows[i][run]);
+        transpose_halves(four);
+        for (int i = 0; i < 4; i++)
+            _mm256_storeu2_m128i((__m128i *)memory + 4 + i, (__m128i *)memory + i, four[i]);
+        return;
+    }
+#endif
+    uint32_t words[SHAPE_RUN_LANES * 4];
+    for (int lane = 0; lane < SHAPE_RUN_LANES; lane++)
+        for (int i = 0; i < count; i++)
+            words[lane * count + i] = rows[i][run + lane];
+    memcpy(memory, words, SHAPE_RUN_LANES * sizeof *words * count);
+}
+
+static inline __attribute__((always_inline)) void
+move_packed(struct warp *warp, const struct op *op, const struct reach *reach, bool loads, int count)
+{
+    if (reach->shape->step != count * (int)sizeof(uint32_t)) {
+        (loads ? load_u32 : store_u32)(warp, op, reach);
+        return;
+    }
+    uint32_t *rows[4];
+    for (int i = 0; i < count; i++)
+        rows[i] = op_row(&warp->lanes, op, 1 + i);
+    char *host = reach->host;
+    const int64_t *offsets = reach->shape->offsets;
+#pragma GCC unroll 4
+    for (int run = 0; run < WARP_LANES; run += SHAPE_RUN_LANES)
+        if (loads)
+            unpack_run(rows, run, host + offsets[run], count);
+        else
+            pack_run(host + offsets[run], rows, run, count);
+}
+
+#define PACKED_MOVER(name, loads, count)                                                                     \
+    static void name(struct warp *warp, const struct op *op, const struct reach *reach)                      \
+    {                                                                                                        \
+        move_packed(warp, op, reach, loads, count);                                                          \
+    }
+PACKED_MOVER(load_packed_2, true, 2)
+PACKED_MOVER(load_packed_4, true, 4)
+PACKED_MOVER(store_packed_2, false, 2)
+PACKED_MOVER(store_packed_4, false, 4)
 
 static mover *packed_mover(bool loads, uint32_t words)
 {
     return words == 2 ? (loads ? load_packed_2 : store_packed_2) : loads ? load_packed_4 : store_packed_4;
-}
-
-/* The commonest access of all is of one word for each lane, in a shape that moves as vectors, and in the
- * allocation of the port's last. Doing just that case with no call more than halves the time of bench/'s
- * matrix products. */
-enum { WORD_GLOBAL = 1, WORD_STORES = 2, WORD_FOLLOWS = 4 };
-
-static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes, const struct op *op,
-                                                            int form)
-{
-    const struct warp *warp = warp_of(lanes);
-    const struct access *access = op->detail;
-    struct port_cache *caches = warp->worker->port_caches, *cache = &caches[access->ports->index];
-    const struct shape *shape = form & WORD_FOLLOWS
-                                    ? caches[access->leader].last_shape
-                                    : &warp->worker->shapes->shapes[cache->shapes[warp->index]];
-    const void *addresses = op_row(lanes, op, 0);
-    int64_t step = shape->step;
-    bool fits = step == 4 || (step == 0 && !(form & WORD_STORES));
-    if (form & WORD_FOLLOWS) {
-        fits = fits && shape->serial == caches[access->leader].last_serial;
-    } else {
-        fits = fits && lanes->mask == UINT32_MAX &&
-               (form & WORD_GLOBAL ? shape_fits_wide(shape, addresses, UINT32_MAX)
-                                   : shape_fits_narrow(shape, addresses, UINT32_MAX));
-        cache->last_shape = shape;
-        cache->last_serial = shape->serial;
-    }
-    uint64_t base = form & WORD_GLOBAL ? *(const uint64_t *)addresses + (uint64_t)access->offset
-                                       : *(const uint32_t *)addresses + (uint32_t)access->offset;
-    if (!fits || !reach_is_safe(cache, shape, base, 4))
-        return form & WORD_GLOBAL ? access_global(lanes, op) : access_shared(lanes, op);
-
-    char *host = form & WORD_GLOBAL ? (char *)base : warp->block->shared + base;
-    if (!(form & WORD_STORES)) {
-        gather_u32(op_row(lanes, op, 1), host, shape->offsets, step);
-        return reach_observe(warp, access->ports, shape, base);
-    }
-    if (!reach_observe(warp, access->ports, shape, base))
-        return false;
-    scatter_u32(host, op_row(lanes, op, 1), shape->offsets, step, UINT32_MAX);
-    return true;
-}
-
-#define WORD_HANDLER(form)                                                                                   \
-    static bool move_word_##form(struct lanes *lanes, const struct op *op)                                   \
-    {                                                                                                        \
-        return move_word(lanes, op, form);                                                                   \
-    }
-WORD_HANDLER(0)
-WORD_HANDLER(1)
-WORD_HANDLER(2)
-WORD_HANDLER(3)
-WORD_HANDLER(4)
-WORD_HANDLER(5)
-WORD_HANDLER(6)
-WORD_HANDLER(7)
-
-static op_handler *word_handler(const struct access *access)
-{
-    static op_handler *const handlers[] = {move_word_0, move_word_1, move_word_2, move_word_3,
-                                           move_word_4, move_word_5, move_word_6, move_word_7};
-    const struct port *port = access->ports;
-    return handlers[(port->space == SPACE_GLOBAL ? WORD_GLOBAL : 0) |
-                    (port->operation == OPERATION_STORE ? WORD_STORES : 0) |
-                    (access->leader != port->index ? WORD_FOLLOWS : 0)];
 }
 
 /* A lane's bytes, from `byte` past its address to the end of that word. */

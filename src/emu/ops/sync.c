@@ -18,10 +18,7 @@ static bool arrive(struct lanes *lanes, const struct op *op)
         barrier->votes += (uint32_t)__builtin_popcount(*(const uint32_t *)op_row(lanes, op, 2) & lanes->mask);
         barrier->voters += (uint32_t)__builtin_popcount(lanes->mask);
     }
-    if (op->variant & ARRIVE_WAITS)
-        warp->waits_at_barrier = true;
-    else
-        block_check_barriers(warp);
+    warp->waits_at_barrier |= op->variant & ARRIVE_WAITS;
     return true;
 }
 
@@ -53,17 +50,18 @@ bool decode_barrier(struct decoder *decoder, const struct ptx_instruction *instr
         return false;
 
     const struct ptx_operand *id = &instruction->operands[reduces];
+    decode_segment(decoder)->is_aligned = is_aligned;
+    if (form == SYNC && count == 1 && id->kind == PTX_OPERAND_INTEGER && id->value == 0) {
+        decode_segment(decoder)->kind = SEGMENT_SYNC;
+        return true;
+    }
     if (!decode_source(decoder, id, PTX_U32) ||
         !(count == 2 ? decode_source(decoder, id + 1, PTX_U32)
                      : decode_list(decoder, decode_immediate(decoder, ROW_32, 0))) ||
         (reduces && !decode_source(decoder, id + count, PTX_PRED)))
         return false;
     decode_emit(decoder, arrive, (form != ARRIVE ? ARRIVE_WAITS : 0) | (reduces ? ARRIVE_VOTES : 0));
-    decode_segment(decoder)->is_aligned = is_aligned;
-    decode_segment(decoder)->is_plain =
-        form == SYNC && count == 1 && id->kind == PTX_OPERAND_INTEGER && id->value == 0;
-    if (form != ARRIVE)
-        decode_segment(decoder)->kind = SEGMENT_BARRIER;
+    decode_segment(decoder)->kind = form == ARRIVE ? SEGMENT_ARRIVAL : SEGMENT_BARRIER;
     if (!reduces)
         return true;
     decode_break(decoder);

@@ -1,6 +1,7 @@
 /* Runs a block: each warp in turn until it ends, reaches a barrier or gives way. */
 #include "emu/async/copies.h"
 #include "emu/run/hang.h"
+#include "emu/run/path.h"
 #include "emu/run/whole.h"
 
 enum { FIRST_PATIENCE_ROUNDS = 512 };
@@ -112,11 +113,17 @@ enum outcome block_run_round(struct block *block)
 {
     const struct worker *worker = block->warps->worker;
     bool all_yielded = true, any_yielded = false, polled_global = false;
-    EACH_ACTIVE_LANE (index, block->ready_warps) {
-        struct warp *warp = &block->warps[index];
+    for (uint32_t left = block->ready_warps; left; left &= left - 1) {
+        struct handover next = {left, OUTCOME_WAITING};
+        if (!worker->tells_all && warp_is_whole(&block->warps[__builtin_ctz(left)]))
+            next = whole_run(block, left, !any_yielded);
+        all_yielded &= next.warps == left;
+        if (!(left = next.warps))
+            break;
+        struct warp *warp = &block->warps[__builtin_ctz(left)];
         if (worker->tells_turns)
             warp_tell(warp, EVENT_WARP_TURN, 0);
-        enum outcome outcome = whole_run(worker, block, warp);
+        enum outcome outcome = next.outcome == OUTCOME_WAITING ? warp_run(warp) : next.outcome;
         if (outcome == OUTCOME_STOPPED)
             return outcome;
         if (outcome == OUTCOME_YIELDED) {
@@ -124,7 +131,7 @@ enum outcome block_run_round(struct block *block)
             warp->polling.global = false;
             any_yielded = true;
         } else {
-            block->ready_warps &= ~(1U << index);
+            block->ready_warps &= ~(1U << warp->index);
             all_yielded = false;
         }
     }

@@ -190,6 +190,8 @@ enum outcome hang_try(struct standstill *standstill, struct block *block, bool i
     struct witness witness = {.observer = worker->observer};
     struct trial trial = {0};
     uint64_t epoch = epoch_of(standstill);
+    bool told_all = worker->tells_all;
+    worker->tells_all = true;
     worker->witness = &witness;
     worker->observer.access = witness_access;
     vigil->is_on_trial = true;
@@ -198,6 +200,7 @@ enum outcome hang_try(struct standstill *standstill, struct block *block, bool i
     vigil->is_on_trial = false;
     worker->observer = witness.observer;
     worker->witness = NULL;
+    worker->tells_all = told_all;
     if (rounds < 0)
         return OUTCOME_STOPPED;
 

@@ -3,6 +3,7 @@
 
 #include "emu/emulator.h"
 #include "emu/observer.h"
+#include "emu/run/streak.h"
 
 enum { BLOCK_WARPS = 32, BLOCK_BARRIERS = 16 };
 
@@ -115,7 +116,9 @@ struct worker {
     struct tally *tallies;
     struct observer observer; /* its calls are NULL when nothing watches */
     void *observer_state;
-    bool tells_turns;        /* the observer sets it to get EVENT_WARP_TURN */
+    bool tells_turns; /* the observer sets it to get EVENT_WARP_TURN */
+    bool tells_all;   /* it clears this to be spared what `streaks` can count, and EVENT_BARRIER_OPEN */
+    struct streaks streaks;
     struct witness *witness; /* during a trial of hang.h */
     char *scratch, *saved_rows;
     struct thread_indices *thread_indices; /* for each warp of a block */

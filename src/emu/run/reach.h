@@ -41,7 +41,8 @@ static inline bool reach_observe(const struct warp *warp, const struct port *por
                                  uint64_t base)
 {
     const struct worker *worker = warp->worker;
-    return !worker->observer.access ||
+    return (!worker->tells_all && streak_extend(&worker->streaks, port, shape, base)) ||
+           !worker->observer.access ||
            worker->observer.access(worker->observer_state, warp, port, shape, base);
 }
 

@@ -1,6 +1,7 @@
 #include "emu/run/shape.h"
 
 #include "base/number.h"
+#include "emu/run/streak.h"
 
 #include <string.h>
 
@@ -31,15 +32,15 @@ static uint64_t hash_offsets(const int64_t *offsets, uint32_t mask)
     return sum;
 }
 
-static int64_t find_step(const int64_t *offsets, uint32_t mask)
+static int32_t find_step(const int64_t *offsets, uint32_t mask)
 {
-    if (mask != UINT32_MAX || offsets[1] < 0)
+    if (mask != UINT32_MAX || offsets[1] < 0 || offsets[1] > INT32_MAX)
         return SHAPE_IRREGULAR;
     for (int lane = 2; lane < WARP_LANES; lane++)
         if (lane % SHAPE_RUN_LANES &&
             (uint64_t)offsets[lane] - (uint64_t)offsets[lane - 1] != (uint64_t)offsets[1])
             return SHAPE_IRREGULAR;
-    return offsets[1];
+    return (int32_t)offsets[1];
 }
 
 static void describe(struct shape *shape)
@@ -57,6 +58,7 @@ static void describe(struct shape *shape)
     shape->offset_bits = (uint32_t)bits;
     shape->is_narrow = lowest >= INT32_MIN && highest <= INT32_MAX;
     shape->step = find_step(shape->offsets, shape->mask);
+    shape->narrow_step = shape->is_narrow ? shape->step : SHAPE_IRREGULAR;
 }
 
 /* `offsets` may hold anything in idle lanes. */
@@ -79,6 +81,7 @@ static uint8_t intern(struct shape_table *table, int64_t *offsets, uint32_t mask
     shape->mask = mask;
     shape->hash = hash;
     shape->serial = ++table->last_serial;
+    shape->stamp = streak_stamp(shape->serial);
     memcpy(shape->offsets, offsets, sizeof shape->offsets);
     memcpy(shape->keep, keep, sizeof keep);
     describe(shape);

@@ -117,8 +117,14 @@ static bool end_segment(struct warp *warp, struct path *path, const struct segme
     case SEGMENT_RETURN:
         call_return(warp, path);
         return true;
+    case SEGMENT_SYNC:
+        warp->barrier = warp->block->barriers[0].expected_warps = 0;
+        warp->barrier_lanes |= path->mask;
+        warp->waits_at_barrier = true;
+        __attribute__((fallthrough));
     case SEGMENT_BARRIER:
-        path->state = PATH_AT_BARRIER;
+    case SEGMENT_ARRIVAL:
+        path->state = segment->kind == SEGMENT_ARRIVAL ? PATH_READY : PATH_AT_BARRIER;
         path->segment = segment->next;
         block_check_barriers(warp);
         return true;

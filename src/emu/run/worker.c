@@ -85,6 +85,8 @@ static void equip(struct worker *worker, const struct grid *grid, struct shape_t
         .stack_bytes = kernel->stack_bytes + (kernel->stack_grows ? stack_room(launch) : 0),
         .shapes = shapes,
         .port_caches = ARENA_NEW(arena, struct port_cache, kernel->port_count),
+        .tells_all = launch->observer,
+        .streaks.places = ARENA_NEW(arena, struct streak, 1),
         .tallies = ARENA_NEW(arena, struct tally, kernel->segment_count),
         .scratch = arena_alloc(arena, kernel->scratch_bytes, 1),
         .saved_rows = arena_alloc(arena, kernel->max_kept_count, row_bytes(ROW_64)),

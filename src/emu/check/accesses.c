@@ -404,6 +404,10 @@ static __attribute__((noinline)) void inspect_lanes(struct inspection *inspectio
         uint32_t *last_stores = block->warps[warp->index].last_stores;
         EACH_LANE (lane)
             last_stores[lane] = shape->keep[lane] ? port->intent.segment + 1 : last_stores[lane];
+        struct storers *storers =
+            &block->storers[port->intent.segment * block->order.warp_count + warp->index];
+        storers->lanes = shape->mask | (storers->interval == block->interval ? storers->lanes : 0);
+        storers->interval = block->interval;
     }
     if (port->intent.release)
         order_release(&block->order, warp->index, port->intent.release);

@@ -59,10 +59,10 @@ static bool follows(struct inspection *inspection, struct wait wait, uint32_t st
 static bool live_thread_stored(const struct block *block, uint32_t store)
 {
     const struct block_inspection *own = block->observed;
+    const struct storers *storers = &own->storers[(size_t)store * own->order.warp_count];
     EACH_ACTIVE_LANE (index, block->live_warps)
-        EACH_ACTIVE_LANE (lane, block->warps[index].live)
-            if (own->warps[index].last_stores[lane] == store + 1)
-                return true;
+        if (storers[index].interval == own->interval && storers[index].lanes & block->warps[index].live)
+            return true;
     return false;
 }
 
@@ -141,6 +141,7 @@ void inspect_barrier(struct inspection *inspection, const struct block *block, c
     }
     for (uint32_t index = 0; index < own->order.warp_count; index++)
         memset(own->warps[index].last_stores, 0, sizeof own->warps[index].last_stores);
+    own->interval++;
 }
 
 static void blame_lanes(struct inspection *inspection, const struct warp *warp, uint32_t lanes, uint32_t site,

@@ -43,7 +43,10 @@ static void start_block(struct inspection *inspection, const struct warp *first)
         size_t granules =
             (first->worker->shared_end >> inspection->checker->granule_shifts[SPACE_SHARED]) + 1;
         block->cells = ARENA_NEW(inspection->arena, struct cell, granules);
+        block->storers = ARENA_NEW(inspection->arena, struct storers,
+                                   (size_t)first->worker->kernel->segment_count * first->worker->block_warps);
     }
+    block->interval++;
     order_start(&block->order, &inspection->checker->timeline, first);
     memset(block->warps, 0, block->order.warp_count * sizeof *block->warps);
 }

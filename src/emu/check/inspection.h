@@ -43,11 +43,18 @@ struct repeated_load {
 
 enum { REPEATED_LOAD_BITS = 9 };
 
+/* The lanes of a warp that have stored in a segment, within one interval between barriers. */
+struct storers {
+    uint32_t interval, lanes;
+};
+
 /* Of a block that is running. */
 struct block_inspection {
     struct block_order order;
     struct cell *cells; /* of its shared memory */
     uint64_t shared_stores;
+    uint32_t interval;
+    struct storers *storers; /* for each segment, those of each warp */
     struct repeated_load loads[1 << REPEATED_LOAD_BITS];
     struct {
         uint32_t

@@ -208,6 +208,19 @@ KERNEL(left_early)
     fresh[threadIdx.x] = tile[39 - threadIdx.x];
 }
 
+KERNEL(left_between_trips)
+{
+    __shared__ int tile[64];
+#pragma unroll 1
+    for (unsigned threads = blockDim.x; threadIdx.x < threads; threads -= 16) {
+        tile[threadIdx.x] = data[threadIdx.x];
+        __syncthreads(); // left_between_trips: early-exit
+        int other = tile[threads - 1 - threadIdx.x];
+        __syncthreads();
+        fresh[threadIdx.x] = other;
+    }
+}
+
 KERNEL(barrier_in_uneven_loop)
 {
     int sum = 0;
@@ -287,6 +300,7 @@ int main(int, char **argv)
     LAUNCH(volatile_global, 4, 64);
     LAUNCH(through_named_barrier, 1, 64);
     LAUNCH(left_early, 1, 64);
+    LAUNCH(left_between_trips, 1, 64);
     LAUNCH(barrier_in_uneven_loop, 1, 64);
     LAUNCH(two_barriers, 1, 64);
     LAUNCH(shuffle_in_branch, 1, 32);

@@ -12,10 +12,12 @@ struct tally {
 };
 
 enum event {
-    EVENT_BLOCK_START,  /* the warp is the block's first */
-    EVENT_BLOCK_END,    /* likewise */
-    EVENT_BARRIER_OPEN, /* likewise; the mask is the number of a barrier whose warps are about to go on */
-    EVENT_WARP_SYNC,    /* these lanes have met, and see what each other did before */
+    EVENT_BLOCK_START, /* the warp is the block's first */
+    EVENT_BLOCK_END,   /* likewise */
+    /* Likewise; the mask is the number of a barrier whose warps are about to go on. Only a worker that
+     * `tells_all` sends every one. */
+    EVENT_BARRIER_OPEN,
+    EVENT_WARP_SYNC, /* these lanes have met, and see what each other did before */
     /* What the warp has done so far becomes visible to warps that acquire later: of its block, or of any. An
      * access with such semantics needs no event: its port tells. */
     EVENT_RELEASE_TO_BLOCK,
@@ -27,9 +29,9 @@ enum event {
 struct observer {
     /* Makes a thread's state, in an arena that lasts until `leave`. Threads may call at once. */
     void *(*enter)(const struct observer *observer, struct arena *arena);
-    /* A store or atomic that is about to happen, or a load that may just
-     * have. `base` is the address of the first active lane within the port's space. False stops the launch.
-     */
+    /* A store or atomic that is about to happen, or a load that may just have. `base` is the address of the
+     * first active lane within the port's space. False stops the launch. Unless the worker `tells_all`, a
+     * request that extends one of its streaks is left out. */
     bool (*access)(void *state, const struct warp *warp, const struct port *port, const struct shape *shape,
                    uint64_t base);
     void (*event)(void *state, const struct warp *warp, enum event event, uint32_t mask);

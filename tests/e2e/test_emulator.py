@@ -27,6 +27,26 @@ def test_kernels_compute_what_an_h100_does(nvcc, warpsight, flags, threads, env)
     assert (run.status, run.stdout) == (0, (FOLDER / "behaviour.h100.txt").read_text()), run.stderr
 
 
+@pytest.mark.parametrize("flags", [["-O2"], ["-G"]])
+def test_barriers_work_alike_in_every_block(nvcc, warpsight, flags):
+    """A lone block is studied, and so takes none of the short cuts that most of many do."""
+    program = nvcc(FOLDER / "barriers.cu", flags=[*flags, "-arch=sm_90"])
+    counts = {}
+    for blocks in (1, 64):
+        run = warpsight.run(program, blocks, output=f"{blocks}.db")
+        assert (run.status, run.stdout) == (0, (FOLDER / "barriers.h200.txt").read_text()), run.stderr
+        counts[blocks] = {
+            (kernel["name"], name): metric["value"] / blocks
+            for kernel in run.report["kernels"]
+            for name, metric in kernel["metrics"].items()
+            if name.startswith(("instructions.", "branches.", "shared.load.", "shared.store."))
+            and metric["origin"] == "counted"
+            and not name.endswith(("_pct", "_per_request"))
+        }
+    assert counts[1]["together", "shared.load.requests"] == 5 * 10 + 5 * 9
+    assert counts[64] == counts[1]
+
+
 def values(run, kernel, *names):
     return [run.metric(kernel, name) for name in names]
 

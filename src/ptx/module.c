@@ -5,6 +5,9 @@
 #include "ptx/declaration.h"
 #include "ptx/names.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 /* Values are uint32_t indices into the module's arrays, which move as they grow. */
 struct ptx_names {
     struct names functions, variables;
@@ -322,7 +325,10 @@ const struct ptx_module *ptx_parse(struct arena *arena, struct span text, struct
     lexer_start(&parser.lexer, text, 1, err);
     if (!parse_module(&parser))
         return NULL;
+    XXH128_hash_t digest = XXH3_128bits(text.data, text.size);
     module->text = text;
+    module->digest[0] = digest.low64;
+    module->digest[1] = digest.high64;
     module->variables = parser.variables;
     module->functions = parser.functions;
     module->files = parser.files;

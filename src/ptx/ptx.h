@@ -110,9 +110,10 @@ struct ptx_file {
 
 struct ptx_module {
     struct span text;
-    uint32_t version; /* 90 for 9.0 */
-    uint32_t arch;    /* 90 for sm_90 and sm_90a */
-    bool is_debug;    /* built with -G */
+    uint64_t digest[2]; /* of the text */
+    uint32_t version;   /* 90 for 9.0 */
+    uint32_t arch;      /* 90 for sm_90 and sm_90a */
+    bool is_debug;      /* built with -G */
     const struct ptx_variable *variables;
     const struct ptx_function *functions; /* one for each name: a definition replaces its declaration */
     const struct ptx_file *files;         /* by the index that .file gives */

@@ -50,13 +50,13 @@ static const char *find_ptxas(struct arena *arena, struct stat *status)
 
 /* Where the answer to `question` about a module is kept. Makes the directory; NULL when the user has no home.
  */
-static const char *cache_path(struct arena *arena, XXH128_hash_t module, const char *question)
+static const char *cache_path(struct arena *arena, const struct ptx_module *module, const char *question)
 {
     const char *directory = cache_directory(arena);
     if (!directory)
         return NULL;
     XXH128_hash_t hash =
-        XXH3_128bits_withSeed(&module, sizeof module, XXH3_64bits(question, strlen(question)));
+        XXH3_128bits_withSeed(module->digest, sizeof module->digest, XXH3_64bits(question, strlen(question)));
     return arena_printf(arena, "%s/%016lx%016lx.resources", directory, hash.high64, hash.low64);
 }
 
@@ -88,13 +88,12 @@ static void cache_write(struct arena *arena, const char *path, const struct cubi
 struct assembly {
     struct arena *arena;
     const struct ptx_module *module;
-    XXH128_hash_t hash;
     const char *ptxas, *arch, *version;
 };
 
 static const char *answer_path(const struct assembly *assembly, const char *symbol)
 {
-    return cache_path(assembly->arena, assembly->hash,
+    return cache_path(assembly->arena, assembly->module,
                       arena_printf(assembly->arena, "%s %s %s", symbol, assembly->arch, assembly->version));
 }
 
@@ -166,7 +165,6 @@ static bool assemble(struct arena *arena, const struct kernel_info *info, const 
     struct assembly assembly = {.arena = arena, .module = info->module, .ptxas = find_ptxas(arena, &status)};
     if (!assembly.ptxas)
         return false;
-    assembly.hash = XXH3_128bits(info->module->text.data, info->module->text.size);
     assembly.arch = arena_printf(arena, "-arch=sm_%u", gpu->arch);
     assembly.version =
         arena_printf(arena, "%ld %ld %s", (long)status.st_size, (long)status.st_mtime, WARPSIGHT_VERSION);

@@ -248,6 +248,30 @@ static void visit_stores(const struct visit *visit, const struct region *region,
     }
 }
 
+/* A short cut for lanes with a word each, side by side, that nothing has touched lately: as when a kernel
+ * sweeps an array. Stamps them up to the first that is otherwise, and returns the lanes that are left. */
+static inline uint32_t sweep(const struct visit *visit, const struct region *region, const int64_t *offsets,
+                             uint64_t start, const uint32_t *stored)
+{
+    const stamp settled = stored ? 0 : visit->settled, unordered = visit->unordered;
+    stamp own = visit->own;
+    for (int run = 0; run < WARP_LANES; run += SHAPE_RUN_LANES) {
+        uint64_t offset = start + (uint64_t)offsets[run];
+        struct cell *cells = &region->cells[offset / sizeof *stored];
+        char *host = region->host + offset;
+#pragma GCC unroll 8
+        for (int i = 0; i < SHAPE_RUN_LANES; i++, own += 1 << STAMP_THREAD_SHIFT) {
+            if (load(&cells[i].write) - settled >= unordered - settled ||
+                load(&cells[i].reads[0]) >= unordered || load(&cells[i].reads[1]) >= unordered)
+                return UINT32_MAX << (run + i);
+            if (stored)
+                memcpy(host + i * sizeof *stored, &stored[run + i], sizeof *stored);
+            store(stored ? &cells[i].write : &cells[i].reads[0], own);
+        }
+    }
+    return 0;
+}
+
 static bool holds_all(struct bounds bounds, const struct port *port, const struct shape *shape, uint64_t base)
 {
     return bounds_hold(bounds, base + (uint64_t)shape->lowest, port->lane_bytes) &&
@@ -281,7 +305,14 @@ static inline __attribute__((always_inline)) void visit_lanes(const struct visit
                 check_written(visit, region, lane, start + (uint64_t)shape->offsets[lane]);
     if (!loads && region->written)
         mark_written(region->written + start, shape->offsets, mask, port->lane_bytes);
-    for (uint32_t granule = 0; granule < visit->granules; granule++)
+    if (mask == UINT32_MAX && shape->step == 4 && visit->granules == 1 && visit->shift == 2 &&
+        !port->intent.is_atomic) {
+        if (loads)
+            mask = sweep(visit, region, shape->offsets, start, NULL);
+        else if (port->intent.stored && port->intent.element_bytes == 4)
+            mask = sweep(visit, region, shape->offsets, start, warp_row(visit->warp, port->intent.stored[0]));
+    }
+    for (uint32_t granule = 0; mask && granule < visit->granules; granule++)
         (loads ? visit_loads : visit_stores)(visit, region, shape->offsets, start + (granule << visit->shift),
                                              mask);
 }

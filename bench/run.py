@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,20 +88,19 @@ def race(program: Path, threads: int, command: str = "run") -> Times:
     return {name: (float(emulated), float(scalar)) for name, emulated, scalar in rows}
 
 
-def best(races: list[Times]) -> Times:
+def best(races: Sequence[Times]) -> Times:
     return {name: (min(r[name][0] for r in races), min(r[name][1] for r in races)) for name in races[0]}
 
 
 def speed(program: Path) -> Iterator[Figure]:
-    """One core and two take turns. Each keeps its best time, since other work can only slow it."""
-    races = [race(program, threads) for _ in range(TURNS) for threads in (1, 2)]
-    one, two = best(races[::2]), best(races[1::2])
+    """One core, two and `check` take turns. Each keeps its best time, since other work can only slow it."""
+    turns = [(race(program, 1), race(program, 2), race(program, 2, "check")) for _ in range(TURNS)]
+    one, two, checked = map(best, zip(*turns, strict=True))
     for name, (emulated, scalar) in one.items():
         detail = f"{emulated * 1e3:.1f} ms emulated, {scalar * 1e3:.1f} ms in C"
         yield Figure(f"{name}: one core against C", emulated / scalar, "x", MOST_TIMES_C[name], detail=detail)
     for name, (emulated, _) in one.items():
         yield Figure(f"{name}: two cores against one", emulated / two[name][0], "x", 1.7, at_least=True)
-    checked = best([race(program, 2, "check") for _ in range(2)])
     for name, (emulated, _) in two.items():
         yield Figure(f"{name}: check against run", checked[name][0] / emulated, "x", 6)
 

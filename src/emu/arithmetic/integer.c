@@ -80,7 +80,24 @@ SIGN_DEPENDENT(s64, u64, s128)
 WIDENING(u16, u32, u32)
 WIDENING(s16, s32, u32)
 WIDENING(u32, u64, u64)
-WIDENING(s32, s64, u64)
+
+#ifdef __AVX2__
+/* Nearly every address is made with this, and the compiler would take twice as many shuffles. */
+static bool mul_wide_s32(struct lanes *lanes, const struct op *op)
+{
+    __m256i *results = op_row(lanes, op, 0);
+    const __m128i *as = op_row(lanes, op, 1), *bs = op_row(lanes, op, 2);
+    for (int i = 0; i < WARP_LANES / 4; i++) {
+        __m256i a = _mm256_cvtepu32_epi64(_mm_loadu_si128(as + i));
+        __m256i b = _mm256_cvtepu32_epi64(_mm_loadu_si128(bs + i));
+        _mm256_storeu_si256(results + i, _mm256_mul_epi32(a, b));
+    }
+    return true;
+}
+#else
+BINARY(mul_wide_s32, s64, s32, s32, ((s64)a * b))
+#endif
+TERNARY(mad_wide_s32, s64, s32, s32, u64, ((s64)a * b) + c)
 
 BINARY(min_u16x2, u32, u32, u32, pair(MIN((u16)a, (u16)b), MIN(a >> 16, b >> 16)))
 BINARY(max_u16x2, u32, u32, u32, pair(MAX((u16)a, (u16)b), MAX(a >> 16, b >> 16)))

@@ -340,8 +340,8 @@ static bool find_region(const struct visit *visit, uint64_t address, struct regi
 }
 
 /* An access that left its array for memory that belongs to another, which nothing else would notice. */
-static void check_root(struct inspection *inspection, const struct warp *warp, const struct port *port,
-                       uint32_t lane, uint64_t address)
+static __attribute__((noinline)) void check_root(struct inspection *inspection, const struct warp *warp,
+                                                 const struct port *port, uint32_t lane, uint64_t address)
 {
     const struct worker *worker = warp->worker;
     struct bounds *intended = &inspection->ports[port->index].intended, bounds;
@@ -418,9 +418,9 @@ static bool is_repeated_load(struct block_inspection *block, const struct warp *
     return is_repeated;
 }
 
-static __attribute__((noinline)) void inspect_lanes(struct inspection *inspection, const struct warp *warp,
-                                                    const struct port *port, const struct shape *shape,
-                                                    uint64_t base)
+static __attribute__((noinline, flatten)) void inspect_lanes(struct inspection *inspection,
+                                                             const struct warp *warp, const struct port *port,
+                                                             const struct shape *shape, uint64_t base)
 {
     struct port_inspection *known = &inspection->ports[port->index];
     struct block_inspection *block = warp->block->observed;

@@ -24,20 +24,20 @@ move_runs(struct lanes *lanes, const struct op *op, const struct shape *shape, u
     return true;
 }
 
-/* Kept apart, so that the short cut saves no registers. */
-static __attribute__((noinline)) bool tell_and_move(struct lanes *lanes, const struct op *op,
-                                                    const struct shape *shape, uint64_t base, int form)
+static inline bool tell(const struct warp *warp, const struct op *op, const struct shape *shape,
+                        uint64_t base)
 {
-    const struct worker *worker = warp_of(lanes)->worker;
+    const struct worker *worker = warp->worker;
     const struct port *port = ((const struct access *)op->detail)->ports;
-    if (worker->observer.access &&
-        !worker->observer.access(worker->observer_state, warp_of(lanes), port, shape, base))
-        return false;
-    return move_runs(lanes, op, shape, base, form);
+    return !worker->observer.access ||
+           worker->observer.access(worker->observer_state, warp, port, shape, base);
 }
 
+/* Tells the observer and moves. It is kept apart, so that the short cut makes no call that returns to it. */
+typedef bool long_way(struct lanes *lanes, const struct op *op, const struct shape *shape, uint64_t base);
+
 static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes, const struct op *op,
-                                                            int form)
+                                                            int form, long_way *tell_and_move)
 {
     op_handler *const general = form & WORD_GLOBAL ? access_global : access_shared;
     const struct worker *worker = warp_of(lanes)->worker;
@@ -66,14 +66,19 @@ static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes,
     }
     if (__builtin_expect(worker->tells_all || !streak_extend(&worker->streaks, access->ports, shape, base),
                          0))
-        return tell_and_move(lanes, op, shape, base, form);
+        return tell_and_move(lanes, op, shape, base);
     return move_runs(lanes, op, shape, base, form);
 }
 
 #define WORD_HANDLER(form)                                                                                   \
+    static __attribute__((noinline)) bool tell_and_move_##form(struct lanes *lanes, const struct op *op,     \
+                                                               const struct shape *shape, uint64_t base)     \
+    {                                                                                                        \
+        return tell(warp_of(lanes), op, shape, base) && move_runs(lanes, op, shape, base, form);             \
+    }                                                                                                        \
     static bool move_word_##form(struct lanes *lanes, const struct op *op)                                   \
     {                                                                                                        \
-        return move_word(lanes, op, form);                                                                   \
+        return move_word(lanes, op, form, tell_and_move_##form);                                             \
     }
 WORD_HANDLER(0)
 WORD_HANDLER(1)

@@ -253,12 +253,15 @@ static void visit_stores(const struct visit *visit, const struct region *region,
 static inline uint32_t sweep(const struct visit *visit, const struct region *region, const int64_t *offsets,
                              uint64_t start, const uint32_t *stored)
 {
+    enum { SWEEP_AHEAD_BYTES = 2048 };
     const stamp settled = stored ? 0 : visit->settled, unordered = visit->unordered;
     stamp own = visit->own;
     for (int run = 0; run < WARP_LANES; run += SHAPE_RUN_LANES) {
         uint64_t offset = start + (uint64_t)offsets[run];
         struct cell *cells = &region->cells[offset / sizeof *stored];
         char *host = region->host + offset;
+        for (size_t byte = 0; byte < SHAPE_RUN_LANES * sizeof *cells; byte += 64)
+            __builtin_prefetch((char *)cells + SWEEP_AHEAD_BYTES + byte, 1);
 #pragma GCC unroll 8
         for (int i = 0; i < SHAPE_RUN_LANES; i++, own += 1 << STAMP_THREAD_SHIFT) {
             if (load(&cells[i].write) - settled >= unordered - settled ||
@@ -432,9 +435,9 @@ static __attribute__((noinline, flatten)) void inspect_lanes(struct inspection *
         return;
 
     if (port->operation != OPERATION_LOAD) {
-        uint32_t *last_stores = block->warps[warp->index].last_stores;
+        uint32_t *last_stores = block->warps[warp->index].last_stores, own = port->intent.segment + 1;
         EACH_LANE (lane)
-            last_stores[lane] = shape->keep[lane] ? port->intent.segment + 1 : last_stores[lane];
+            last_stores[lane] ^= (last_stores[lane] ^ own) & (uint32_t)shape->keep[lane];
         struct storers *storers =
             &block->storers[port->intent.segment * block->order.warp_count + warp->index];
         storers->lanes = shape->mask | (storers->interval == block->interval ? storers->lanes : 0);

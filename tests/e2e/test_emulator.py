@@ -47,6 +47,22 @@ def test_barriers_work_alike_in_every_block(nvcc, warpsight, flags):
     assert counts[64] == counts[1]
 
 
+def test_an_address_is_the_sum_as_it_was_made(nvcc, warpsight):
+    expected = {
+        "twice": lambda t: 2 * t + 2,
+        "offset_changes": lambda t: t,
+        "offset_dies": lambda t: 9 * t,
+        "loads_its_offset": lambda t: t + 1,
+        "sum_is_a_value": lambda t: 5 * t,
+        "start_differs_by_lane": lambda t: t + t % 32,
+        "some_lanes": lambda t: t * (t >= 40),
+        "from_the_last_trip": lambda t: t + 1,
+    }
+    run = warpsight.run(nvcc(FOLDER / "sums.cu"))
+    found = {name: list(map(int, words)) for name, *words in map(str.split, run.stdout.splitlines())}
+    assert found == {name: list(map(value, range(64))) for name, value in expected.items()}
+
+
 def values(run, kernel, *names):
     return [run.metric(kernel, name) for name in names]
 

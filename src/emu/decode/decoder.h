@@ -74,6 +74,8 @@ bool decode_list(struct decoder *decoder, uint32_t row);
 /* Like decode_emit. `detail` is copied. */
 bool decode_emit_detail(struct decoder *decoder, op_handler *run, uint32_t variant, const void *detail,
                         size_t detail_bytes);
+/* NULL unless the operand is a register whose sum is folded. */
+const struct fold *decode_fold(const struct decoder *decoder, const struct ptx_operand *operand);
 /* Where a variable is within its space. Those of a frame count from the frame's start. */
 bool decode_place(struct decoder *decoder, const struct ptx_variable *variable, uint64_t *address);
 

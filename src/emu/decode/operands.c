@@ -77,6 +77,13 @@ static bool register_row(const struct decoder *decoder, const struct ptx_operand
     return type != PTX_B128;
 }
 
+const struct fold *decode_fold(const struct decoder *decoder, const struct ptx_operand *operand)
+{
+    const struct fold *folds = decoder->plan.folds;
+    return operand->kind == PTX_OPERAND_REGISTER && folds[operand->index].is_folded ? &folds[operand->index]
+                                                                                    : NULL;
+}
+
 /* A float literal takes the precision of the instruction. */
 static bool literal_bits(const struct ptx_operand *operand, enum ptx_type type, uint64_t *bits)
 {

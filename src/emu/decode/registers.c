@@ -1,5 +1,6 @@
 #include "emu/decode/registers.h"
 
+#include "emu/decode/sums.h"
 #include "emu/ops/special.h"
 
 enum { LINE = 64 };
@@ -34,6 +35,7 @@ struct life {
     uint32_t written_in;  /* the last stretch that wrote it in all its lanes */
     uint32_t next_to_start, next_to_end, next_free;
     bool outlasts_stretch, is_launch_constant;
+    bool is_uniform; /* a launch constant that all lanes share */
 };
 
 /* Blocks and instructions are numbered from 1 in the order of the flow. A stretch is a run of instructions
@@ -44,6 +46,7 @@ struct planner {
     const struct flow *flow;
     struct register_plan plan;
     struct life *lives;
+    const struct ptx_instruction **sums;
     uint32_t *block_starts;
     uint32_t position, stretch, block;
     bool guarded, constant;
@@ -108,7 +111,8 @@ static void check_constant(void *context, uint32_t index, bool written)
 static void note_use(void *context, uint32_t index, bool written)
 {
     struct planner *planner = context;
-    struct life *life = &planner->lives[index];
+    const struct fold *fold = &planner->plan.folds[index];
+    struct life *life = &planner->lives[fold->is_folded ? fold->offsets : index];
     life->is_launch_constant |= planner->constant;
     life->first = life->first ? life->first : planner->position;
     life->last = planner->position;
@@ -126,6 +130,34 @@ static void note_use(void *context, uint32_t index, bool written)
     }
 }
 
+/* Of a launch constant: whether it is a parameter or a variable's address, however often copied. */
+static bool is_uniform(const struct planner *planner, const struct ptx_instruction *instruction)
+{
+    const struct ptx_operand *source = &instruction->operands[1];
+    return instruction->opcode == PTX_LD ||
+           ((instruction->opcode == PTX_MOV || instruction->opcode == PTX_CVTA) &&
+            instruction->operand_count == 2 &&
+            (source->kind == PTX_OPERAND_VARIABLE ||
+             (source->kind == PTX_OPERAND_REGISTER && planner->lives[source->index].is_uniform)));
+}
+
+/* Returns whether the instruction, whose result is a register, is folded into the accesses that use it. */
+static bool note_result(struct planner *planner, const struct ptx_instruction *instruction)
+{
+    const struct ptx_operand *operands = instruction->operands;
+    uint32_t result = operands->index;
+    if (planner->constant) {
+        planner->lives[result].is_uniform = is_uniform(planner, instruction);
+        return false;
+    }
+    if (planner->sums[result] != instruction)
+        return false;
+    int pointer = planner->lives[operands[1].index].is_uniform ? 1 : 2;
+    planner->plan.folds[result] = (struct fold){operands[pointer].index, operands[3 - pointer].index,
+                                                planner->lives[operands[pointer].index].is_uniform};
+    return planner->plan.folds[result].is_folded;
+}
+
 static void note_instruction(struct planner *planner, uint32_t index)
 {
     const struct routine *routine = planner->routine;
@@ -136,6 +168,9 @@ static void note_instruction(struct planner *planner, uint32_t index)
                         !names_varying(routine, instruction->operands, instruction->operand_count);
     ptx_visit_registers(instruction, check_constant, planner);
     planner->plan.is_launch_constant[index] = planner->constant;
+    if (instruction->operand_count && instruction->operands->kind == PTX_OPERAND_REGISTER &&
+        note_result(planner, instruction))
+        return;
 
     planner->stretch += instruction_may_wait(instruction);
     ptx_visit_registers(instruction, note_use, planner);
@@ -248,11 +283,13 @@ struct register_plan registers_plan(struct arena *arena, const struct routine *r
         .routine = routine,
         .flow = flow,
         .plan = {.operands = ARENA_NEW(arena, uint32_t, body->register_count),
+                 .folds = ARENA_NEW(arena, struct fold, body->register_count),
                  .is_read = ARENA_NEW(arena, bool, body->register_count),
                  .is_launch_constant = ARENA_NEW(arena, bool, body->instruction_count),
                  .frame = {.bank = BANK_FRAME},
                  .scratch = {.bank = BANK_SCRATCH}},
         .lives = ARENA_NEW(arena, struct life, body->register_count),
+        .sums = sums_find(arena, body, flow),
         .block_starts = ARENA_NEW(arena, uint32_t, flow->block_count + 1),
     };
     for (uint32_t i = 0; i < body->instruction_count; i++)
@@ -267,5 +304,8 @@ struct register_plan registers_plan(struct arena *arena, const struct routine *r
     planner.block_starts[flow->block_count] = planner.position + 1;
     extend_lives(&planner);
     assign_rows(&planner, constants);
+    for (uint32_t r = 0; r < body->register_count; r++)
+        if (planner.plan.folds[r].is_folded)
+            planner.plan.operands[r] = planner.plan.operands[planner.plan.folds[r].offsets];
     return planner.plan;
 }

@@ -107,6 +107,9 @@ static bool dispatch(struct decoder *decoder, const struct flow_block *block)
     switch (instruction->opcode) {
     case PTX_OPCODE_UNKNOWN:
         return false;
+    case PTX_ADD:
+        return (instruction->operand_count && decode_fold(decoder, instruction->operands)) ||
+               decode_arithmetic(decoder, instruction);
     case PTX_APPLYPRIORITY:
     case PTX_CREATEPOLICY:
     case PTX_DISCARD:

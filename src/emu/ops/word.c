@@ -56,7 +56,7 @@ static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes,
                 : form & WORD_GLOBAL
                     ? lanes->mask == shape->mask && shape_fits_whole_wide(shape, addresses)
                     : lanes->mask == shape->mask && shape_fits_whole_narrow(shape, addresses);
-    uint64_t base = form & WORD_GLOBAL ? *(const uint64_t *)addresses + (uint64_t)access->offset
+    uint64_t base = form & WORD_GLOBAL ? *(const uint64_t *)addresses + reach_displacement(lanes, access)
                                        : *(const uint32_t *)addresses + (uint32_t)access->offset;
     if (__builtin_expect(!fits || !reach_is_safe(cache, shape, base, 4), 0))
         return general(lanes, op);

@@ -28,14 +28,13 @@ static __attribute__((noinline)) bool check_lanes(struct warp *warp, const struc
 /* `addresses` is a row of 64 bits for global memory, and of 32 for the other spaces. */
 static inline __attribute__((always_inline)) bool make_access(struct warp *warp, const struct op *op,
                                                               const struct port *port, enum space space,
-                                                              const void *addresses, uint32_t mask,
-                                                              mover *move)
+                                                              const void *addresses, uint64_t displacement,
+                                                              uint32_t mask, mover *move)
 {
-    const struct access *access = op->detail;
     struct worker *worker = warp->worker;
     struct port_cache *cache = &worker->port_caches[port->index];
     uint8_t *index = &cache->shapes[warp->index];
-    uint64_t base = (uint64_t)access->offset;
+    uint64_t base = displacement;
     if (space == SPACE_GLOBAL) {
         if (!shape_fits_wide(&worker->shapes->shapes[*index], addresses, mask))
             *index = shape_intern_wide(worker->shapes, addresses, mask);
@@ -67,8 +66,10 @@ static inline __attribute__((always_inline)) bool make_access(struct warp *warp,
     bool name(struct lanes *lanes, const struct op *op)                                                      \
     {                                                                                                        \
         const struct access *access = op->detail;                                                            \
-        return make_access(warp_of(lanes), op, access->ports, space, op_row(lanes, op, 0), lanes->mask,      \
-                           access->which);                                                                   \
+        uint64_t displacement =                                                                              \
+            (space) == SPACE_GLOBAL ? reach_displacement(lanes, access) : (uint64_t)access->offset;          \
+        return make_access(warp_of(lanes), op, access->ports, space, op_row(lanes, op, 0), displacement,     \
+                           lanes->mask, access->which);                                                      \
     }
 static op_handler access_local, access_constant;
 ACCESS(access_global, SPACE_GLOBAL, move)
@@ -79,7 +80,7 @@ ACCESS(access_constant, SPACE_CONSTANT, move)
 bool reach_move(struct warp *warp, const struct op *op, const struct port *port, const void *addresses,
                 uint32_t mask, mover *move)
 {
-    return make_access(warp, op, port, port->space, addresses, mask, move);
+    return make_access(warp, op, port, port->space, addresses, 0, mask, move);
 }
 
 static enum space space_at(uint64_t address)
@@ -106,9 +107,9 @@ static bool access_generic(struct lanes *lanes, const struct op *op)
                               [SPACE_LOCAL] = mask & local};
     for (enum space space = SPACE_GLOBAL; space <= SPACE_LOCAL; space++) {
         mover *move = masks[space] == mask && space != SPACE_LOCAL ? access->move : access->move_lanes;
-        if (masks[space] &&
-            !make_access(warp_of(lanes), op, &access->ports[space], space,
-                         space == SPACE_GLOBAL ? (const void *)addresses : narrow, masks[space], move))
+        if (masks[space] && !make_access(warp_of(lanes), op, &access->ports[space], space,
+                                         space == SPACE_GLOBAL ? (const void *)addresses : narrow,
+                                         (uint64_t)access->offset, masks[space], move))
             return false;
     }
     return true;
@@ -225,6 +226,9 @@ op_handler *decode_access(struct decoder *decoder, const struct ptx_operand *add
                        : named == PTX_SHARED ? SPACE_SHARED
                                              : SPACE_LOCAL;
     access->ports[0] = decode_port(decoder, address, space, operation, access);
+    const struct fold *fold = decode_fold(decoder, address->items);
+    if (space == SPACE_GLOBAL)
+        access->pointer = fold ? decoder->plan.operands[fold->pointer] : decode_immediate(decoder, ROW_64, 0);
     access->leader = find_leader(decoder, address->items, access->ports->index);
     return constant && operation != OPERATION_LOAD ? NULL : handlers[space];
 }

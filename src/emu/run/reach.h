@@ -22,11 +22,18 @@ struct access {
     mover *move;       /* for global, shared and constant memory; a load may write idle lanes too */
     mover *move_lanes; /* for any space; writes active lanes only */
     int64_t offset;
-    uint32_t leader; /* a port that ran earlier in the segment, on the same row of addresses; else its own */
+    uint32_t pointer; /* for access_global, a constant row whose value is added too: a fold's, or zeros */
+    uint32_t leader;  /* a port that ran earlier in the segment, on the same row of addresses; else its own */
     uint8_t element_bytes, elements;
     bool is_signed;
     struct port ports[3]; /* for a generic access, by space; else the first */
 };
+
+/* What a global access adds to the address in each lane. */
+static inline uint64_t reach_displacement(const struct lanes *lanes, const struct access *access)
+{
+    return *(const uint64_t *)(lanes->banks[BANK_CONSTANT] + access->pointer) + (uint64_t)access->offset;
+}
 
 /* Whether all lanes are aligned, and inside the allocation that the port last reached. */
 static inline bool reach_is_safe(const struct port_cache *cache, const struct shape *shape, uint64_t base,

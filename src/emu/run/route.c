@@ -38,7 +38,6 @@ void route_addresses(const struct route *route, const void *row, uint64_t *addre
 }
 
 struct parcel {
-    struct access access; /* first, since it is the op's detail */
     const struct port *port;
     char *data;
 };
@@ -72,10 +71,7 @@ bool route_move(struct warp *warp, const struct route *route, const uint64_t *ad
     const uint32_t masks[] = {mask & ~in_window, in_window};
     for (int i = 0; i < 2; i++) {
         const struct port *port = &route->ports[i];
-        struct parcel parcel;
-        parcel.access.offset = 0;
-        parcel.port = port;
-        parcel.data = data;
+        struct parcel parcel = {port, data};
         if (masks[i] &&
             !reach_move(warp, &(struct op){.detail = &parcel, .site = port->site}, port,
                         port->space == SPACE_GLOBAL ? (const void *)addresses : narrow, masks[i], deliver))

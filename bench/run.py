@@ -18,7 +18,7 @@ from browser import browser_is_unobtainable, open_browser  # type: ignore[import
 WARPSIGHT = Path(os.environ.get("WARPSIGHT", HERE.parent / "build/bin/warpsight")).resolve()
 MOST_TIMES_C = {"naive": 3, "tiled": 3, "saxpy": 8, "gather": 10}
 ROUNDS = 5
-TURNS = 5
+TURNS = 11
 DEVICE_MIB = 256
 
 Times = dict[str, tuple[float, float]]
@@ -99,8 +99,11 @@ def speed(program: Path) -> Iterator[Figure]:
     for name, (emulated, scalar) in one.items():
         detail = f"{emulated * 1e3:.1f} ms emulated, {scalar * 1e3:.1f} ms in C"
         yield Figure(f"{name}: one core against C", emulated / scalar, "x", MOST_TIMES_C[name], detail=detail)
-    for name, (emulated, _) in one.items():
-        yield Figure(f"{name}: two cores against one", emulated / two[name][0], "x", 1.7, at_least=True)
+    # On a shared host one core is undisturbed more often than two, so best times would favour it.
+    for name in one:
+        gain = statistics.median(alone[name][0] / paired[name][0] for alone, paired, _ in turns)
+        detail = f"{one[name][0] / two[name][0]:.2f} by best times"
+        yield Figure(f"{name}: two cores against one", gain, "x", 1.7, at_least=True, detail=detail)
     for name, (emulated, _) in two.items():
         yield Figure(f"{name}: check against run", checked[name][0] / emulated, "x", 6)
 

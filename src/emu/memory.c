@@ -45,7 +45,7 @@ static bool is_on_device(enum memory_kind kind)
 
 static struct memory_map map_of(const struct memory *memory)
 {
-    return (struct memory_map){memory->live, memory->live_count};
+    return (struct memory_map){memory->live, memory->live_count, memory->start};
 }
 
 /* The index of the first allocation that ends after `address`. */

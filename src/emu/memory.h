@@ -58,6 +58,7 @@ enum stray_kind memory_explain(struct memory *memory, uint64_t address, struct a
 struct memory_map {
     const struct allocation *allocations;
     size_t count;
+    uint64_t start; /* of the range that the memory allocates from */
 };
 
 struct memory_map memory_freeze(struct memory *memory);

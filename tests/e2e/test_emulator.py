@@ -107,6 +107,11 @@ def test_counts_and_patterns_do_not_depend_on_the_threads(case):
         assert (several["metrics"], several["lines"]) == (one["metrics"], one["lines"])
 
 
+def test_estimates_do_not_depend_on_where_the_memory_lies(case):
+    misses = {case("revisits").metric("revisits", "footprint.l1_miss_bytes") for _ in range(4)}
+    assert len(misses) == 1
+
+
 def test_a_sample_estimates_the_whole(case):
     whole = case("many_strides").kernel("many_strides")["metrics"]["global.atomic.sectors"]
     sample = case("many_strides", "--blocks", 300).kernel("many_strides")["metrics"]["global.atomic.sectors"]

@@ -77,7 +77,7 @@ void footprint_add(struct footprint *footprint, const struct warp *warp, const s
                                       .allocation_bytes = warp->worker->port_caches[port->index].room});
     if (!follow)
         return;
-    uint64_t before = reach->dram_sectors, last = 0;
+    uint64_t before = reach->dram_sectors, last = UINT64_MAX;
     EACH_ACTIVE_LANE (lane, shape->mask) {
         uint64_t sector = (base + (uint64_t)shape->offsets[lane]) / SECTOR_BYTES;
         if (sector != last)

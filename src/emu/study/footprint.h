@@ -6,7 +6,7 @@
 
 /* What the studied blocks did at one port. */
 struct port_reach {
-    uint64_t low, high;               /* addresses; both 0 when it was never used */
+    uint64_t low, high;               /* places in the memory; both 0 when it was never used */
     uint64_t first_block, last_block; /* that used it */
     uint64_t allocation_bytes;
     uint64_t all_requests; /* of every block that ran */

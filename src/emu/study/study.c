@@ -176,6 +176,8 @@ void study_access(struct study_thread *thread, const struct warp *warp, const st
 {
     if (port->space != SPACE_GLOBAL || port->lowering.absorbed)
         return;
+    /* Lines are hashed, and which of them collide must not depend on where the system put the memory. */
+    base -= warp->worker->map.start;
     bool follow = thread->requests_left > 0;
     thread->requests_left -= follow;
     footprint_add(&thread->footprint, warp, port, shape, base, follow);

@@ -27,6 +27,15 @@ extern "C" __global__ void replays(float *data)
     data[64 + threadIdx.x] = atomicExch(&bins[threadIdx.x / 2], 1);
 }
 
+// It comes back to more lines than the model's cache holds apart.
+extern "C" __global__ void revisits(float *data)
+{
+    float sum = 0;
+    for (unsigned i = threadIdx.x; i < 20000; i += blockDim.x)
+        sum += data[i * i % 8191 * 32];
+    data[threadIdx.x] = sum;
+}
+
 // Each block has a stride of its own, so there are more patterns than a site keeps.
 extern "C" __global__ void many_strides(float *data)
 {
@@ -117,6 +126,7 @@ int main(int, char **argv)
     CASE(divergent, 4, 64);
     CASE(precisions, 1, 40);
     CASE(replays, 1, 32);
+    CASE(revisits, 1, 64);
     CASE(many_strides, 3000, 96);
     CASE(past_shared, 1, 64);
     CASE(past_local, 1, 32);

@@ -24,15 +24,6 @@ move_runs(struct lanes *lanes, const struct op *op, const struct shape *shape, u
     return true;
 }
 
-static inline bool tell(const struct warp *warp, const struct op *op, const struct shape *shape,
-                        uint64_t base)
-{
-    const struct worker *worker = warp->worker;
-    const struct port *port = ((const struct access *)op->detail)->ports;
-    return !worker->observer.access ||
-           worker->observer.access(worker->observer_state, warp, port, shape, base);
-}
-
 /* Tells the observer and moves. It is kept apart, so that the short cut makes no call that returns to it. */
 typedef bool long_way(struct lanes *lanes, const struct op *op, const struct shape *shape, uint64_t base);
 
@@ -64,8 +55,7 @@ static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes,
         cache->last_shape = shape;
         cache->last_serial = shape->serial;
     }
-    if (__builtin_expect(worker->tells_all || !streak_extend(&worker->streaks, access->ports, shape, base),
-                         0))
+    if (__builtin_expect(!reach_repeats(worker, access->ports, shape, base), 0))
         return tell_and_move(lanes, op, shape, base);
     return move_runs(lanes, op, shape, base, form);
 }
@@ -74,7 +64,9 @@ static inline __attribute__((always_inline)) bool move_word(struct lanes *lanes,
     static __attribute__((noinline)) bool tell_and_move_##form(struct lanes *lanes, const struct op *op,     \
                                                                const struct shape *shape, uint64_t base)     \
     {                                                                                                        \
-        return tell(warp_of(lanes), op, shape, base) && move_runs(lanes, op, shape, base, form);             \
+        const struct access *access = op->detail;                                                            \
+        return reach_tell(warp_of(lanes), access->ports, shape, base) &&                                     \
+               move_runs(lanes, op, shape, base, form);                                                      \
     }                                                                                                        \
     static bool move_word_##form(struct lanes *lanes, const struct op *op)                                   \
     {                                                                                                        \

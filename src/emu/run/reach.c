@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) bool make_access(struct warp *warp,
     cache->last_serial = shape->serial;
     if (!reach_is_safe(cache, shape, base, port->lane_bytes) && !check_lanes(warp, port, shape, base))
         return false;
-    if (!reach_observe(warp, port, shape, base))
+    if (!reach_repeats(worker, port, shape, base) && !reach_tell(warp, port, shape, base))
         return false;
 
     struct reach reach = {.shape = shape, .base = base, .mask = mask, .space = space};

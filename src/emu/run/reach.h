@@ -44,12 +44,19 @@ static inline bool reach_is_safe(const struct port_cache *cache, const struct sh
     return low <= high && high < cache->room && ((base | shape->offset_bits) & (lane_bytes - 1)) == 0;
 }
 
-static inline bool reach_observe(const struct warp *warp, const struct port *port, const struct shape *shape,
-                                 uint64_t base)
+/* Whether a streak has counted the access, so that the observer need not be told. */
+static inline bool reach_repeats(const struct worker *worker, const struct port *port,
+                                 const struct shape *shape, uint64_t base)
+{
+    return !worker->tells_all && streak_extend(&worker->streaks, port, shape, base);
+}
+
+/* False when the observer stops the launch. */
+static inline bool reach_tell(const struct warp *warp, const struct port *port, const struct shape *shape,
+                              uint64_t base)
 {
     const struct worker *worker = warp->worker;
-    return (!worker->tells_all && streak_extend(&worker->streaks, port, shape, base)) ||
-           !worker->observer.access ||
+    return !worker->observer.access ||
            worker->observer.access(worker->observer_state, warp, port, shape, base);
 }
 

@@ -3,18 +3,13 @@
 
 #include "emu/run/machine.h"
 
-static inline bool ops_run(struct warp *warp, const struct op *ops, uint32_t count)
-{
-    for (const struct op *op = ops, *end = op + count; op != end; op++)
-        if (!op->run(&warp->lanes, op))
-            return false;
-    return true;
-}
-
 /* For when no other lane has anything in the rows that the segment writes. */
 static inline bool segment_run(struct warp *warp, const struct segment *segment)
 {
-    return ops_run(warp, segment->ops, segment->op_count);
+    for (const struct op *op = segment->ops, *end = op + segment->op_count; op != end; op++)
+        if (!op->run(&warp->lanes, op))
+            return false;
+    return true;
 }
 
 /* Likewise, and gives idle lanes back what they held. */
